@@ -1,0 +1,1 @@
+"""Speech recognition among other sounds, by fragment decoding with clean word models."""

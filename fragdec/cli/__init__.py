@@ -1,0 +1,45 @@
+"""The `fragdec` command. Each subcommand is one thin module, which imports the library only when it runs."""
+
+import importlib
+import logging
+import pkgutil
+from typing import Any
+
+import click
+
+from fragdec.errors import FragdecError
+from fragdec.progress import log
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("_")]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        return getattr(importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except FragdecError as error:
+            raise click.ClickException(str(error)) from None
+        except BrokenPipeError:
+            raise  # click exits quietly when a reader such as `head` has gone.
+        except OSError as error:
+            cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+            raise click.ClickException(cause) from None
+
+
+class _StandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(record.getMessage(), err=True)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="fragdec")
+def main() -> None:
+    """Recognise speech among other sounds, with word models trained on clean speech."""
+    log.handlers = [_StandardError()]
+    log.setLevel(logging.INFO)

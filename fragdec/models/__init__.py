@@ -1,0 +1,1 @@
+"""GMM-HMM word models, their file, and grammars. Nothing is fitted here."""
