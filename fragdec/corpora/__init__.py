@@ -1,0 +1,1 @@
+"""The corpora of speech and noise: where they come from, their splits, and mixtures of them."""

@@ -1,0 +1,47 @@
+"""The container of models, networks and classifiers: a .npz of plain arrays with a JSON header, and no pickle."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fragdec.errors import FragdecError
+from fragdec.formats.files import write_atomically
+
+Stored = TypeVar("Stored")
+
+MAX_UNPACKED_BYTES = 500 * 2**20
+
+
+def write_archive(
+    path: Path, kind: str, version: int, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
+) -> None:
+    text = json.dumps({"format": f"fragdec {kind}", "version": version, **header})
+    with write_atomically(path) as temporary, temporary.open("wb") as file:
+        np.savez_compressed(file, allow_pickle=False, header=np.frombuffer(text.encode(), np.uint8), **arrays)
+
+
+def read_archive(
+    path: Path, kind: str, version: int, build: Callable[[dict[str, Any], dict[str, np.ndarray]], Stored]
+) -> Stored:
+    """`build(header, arrays)`, for a file of this kind and of no later version."""
+    try:
+        with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            if sum(member.file_size for member in archive.zip.infolist()) > MAX_UNPACKED_BYTES:
+                raise FragdecError(f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20} MB")
+            header = json.loads(archive["header"].tobytes())
+            if header["format"] != f"fragdec {kind}":
+                raise FragdecError(f"this is a {header['format']}, not a fragdec {kind}")
+            if header["version"] > version:
+                raise FragdecError(f"its format version {header['version']} is newer than {version}: upgrade fragdec")
+            return build(header, dict(archive))
+    except FragdecError as error:
+        raise FragdecError(f"{path}: {error}") from None
+    except OSError as error:
+        raise FragdecError(f"{path}: {error.strerror}") from None
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, MemoryError):
+        raise FragdecError(f"{path}: not a fragdec {kind}, or one that is truncated or damaged") from None

@@ -1,0 +1,53 @@
+"""The ids, words and times inside text files, each brought to one spelling."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import TypeVar
+
+from fragdec.errors import FragdecError
+
+Value = TypeVar("Value")
+
+
+def as_id(name: str) -> str:
+    """`name` as one field of a line: white space becomes "_", and accents are composed, as macOS leaves them apart."""
+    return "_".join(unicodedata.normalize("NFC", name).split())
+
+
+def split_words(text: str) -> tuple[str, ...]:
+    """The words of `text`, in lower case."""
+    return tuple(unicodedata.normalize("NFC", text.lower()).split())
+
+
+def parse_seconds(text: str, place: str) -> float:
+    """A time of zero or more seconds, with a decimal point or an unambiguous decimal comma."""
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+        raise FragdecError(f"{place}: the comma in {text!r} may mark decimals or thousands; use a decimal point")
+    try:
+        seconds = float(text.replace(",", "."))
+    except ValueError:
+        seconds = math.nan
+    if not 0 <= seconds < math.inf:
+        raise FragdecError(f"{place}: {text!r} is not a time in seconds, such as 1.25")
+    return seconds
+
+
+def parse_span(start: str, end: str, place: str) -> tuple[float, float]:
+    """A start and an end in seconds, in that order."""
+    start_s, end_s = parse_seconds(start, place), parse_seconds(end, place)
+    if end_s < start_s:
+        raise FragdecError(f"{place}: ends at {end} s, before it starts at {start} s")
+    return start_s, end_s
+
+
+def index_by_id(entries: Iterable[tuple[str, str, Value]]) -> dict[str, Value]:
+    """Turn (place, id, value) entries into a dictionary in their order, and refuse a repeated id."""
+    values: dict[str, Value] = {}
+    places: dict[str, str] = {}
+    for place, id, value in entries:
+        if id in values:
+            raise FragdecError(f"{place}: repeats the id {id!r} of {places[id]}")
+        values[id], places[id] = value, place
+    return values

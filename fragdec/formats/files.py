@@ -1,0 +1,91 @@
+"""Reading text, and writing any file so that a failure leaves the earlier one whole."""
+
+import os
+import shutil
+import tempfile
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from fragdec.errors import FragdecError
+
+MAX_TEXT_BYTES = 200_000_000
+MAX_LINES = 2_000_000
+_STREAM_DESCRIPTORS = {"/dev/stdout": 1, "/dev/fd/1": 1, "/dev/stderr": 2, "/dev/fd/2": 2}
+
+
+def read_text(path: str | Path, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
+    """The text of a UTF-8 file, with every line ending as "\\n" and no byte-order marks."""
+    try:
+        if Path(path).stat().st_size > max_bytes:
+            raise FragdecError(f"{path}: larger than the limit of {max_bytes:,} bytes")
+        text = Path(path).read_text(encoding="utf-8")
+    except OSError as error:
+        raise FragdecError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise FragdecError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    if "\0" in text:
+        raise FragdecError(f"{path}: not UTF-8 text; save it as UTF-8")
+    if text.count("\n") > MAX_LINES:
+        raise FragdecError(f"{path}: longer than the limit of {MAX_LINES:,} lines; split it")
+    return text.replace("\ufeff", "")  # Files joined with `cat` have these marks in the middle too.
+
+
+def read_lines(path: str | Path) -> list[tuple[str, str]]:
+    """Each line that is not blank, stripped, after its place ("FILE:LINE") for use in messages."""
+    lines = enumerate(map(str.strip, read_text(path).split("\n")), 1)
+    return [(f"{path}:{number}", line) for number, line in lines if line]
+
+
+def write_lines(path: str | Path, lines: Iterable[str]) -> None:
+    """Write UTF-8 text atomically, with the same bytes on every system."""
+    with write_atomically(path) as temporary, temporary.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(f"{line}\n" for line in lines)
+
+
+@contextmanager
+def write_atomically(path: str | Path) -> Iterator[Path]:
+    """Yield an empty temporary file with the suffix of `path`, which replaces `path` if the block succeeds.
+
+    A link is followed, and stays a link. A pipe or device cannot be replaced, so it is sent the finished bytes.
+    """
+    path = Path(path)
+    if path.is_dir():
+        raise FragdecError(f"{path}: is a folder; give a file name")
+    is_stream = path.as_posix() in _STREAM_DESCRIPTORS or (path.exists() and not path.is_file())
+    target = Path(os.path.realpath(path))
+    folder = Path(tempfile.gettempdir()) if is_stream else target.parent
+    temporary = folder / f".fragdec-{uuid.uuid4().hex}{path.suffix}"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        temporary.touch(exist_ok=False)
+    except OSError as error:
+        raise FragdecError(f"{path}: cannot write in {folder}: {error.strerror}") from None
+    try:
+        yield temporary
+        if is_stream:
+            _send(temporary, path)
+        else:
+            _replace(temporary, target)
+    except OSError as error:
+        if error.filename in (None, str(temporary), temporary) and error.strerror:
+            error.filename = str(path)  # The user has never heard of the temporary file.
+        raise
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def _replace(finished: Path, target: Path) -> None:
+    with finished.open("rb+") as file:
+        os.fsync(file.fileno())
+    if target.exists():
+        shutil.copymode(target, finished)
+    finished.replace(target)
+
+
+def _send(finished: Path, stream: Path) -> None:
+    # Opening /dev/stdout by name would empty a file that the shell is appending to.
+    descriptor = _STREAM_DESCRIPTORS.get(stream.as_posix())
+    with finished.open("rb") as source, open(descriptor or stream, "wb", closefd=descriptor is None) as sink:
+        shutil.copyfileobj(source, sink)

@@ -1,0 +1,77 @@
+"""Kaldi data directories: wav.scp, and optionally segments, text, utt2spk and spk2gender."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from fragdec.errors import FragdecError
+from fragdec.formats.fields import as_id, index_by_id, parse_seconds, parse_span, split_words
+from fragdec.formats.files import read_lines
+from fragdec.formats.utterance import Sex, Utterance, locate_audio
+from fragdec.progress import log
+
+_SEXES: dict[str, Sex] = {"f": "f", "m": "m"}
+
+
+def is_data_directory(path: Path) -> bool:
+    return (path / "wav.scp").is_file()
+
+
+def read_kaldi_text(path: Path) -> dict[str, tuple[str, ...]]:
+    """The words of each id, from lines of "id word word ..."."""
+    return {id: split_words(rest) for id, (_, rest) in _read_table(path).items()}
+
+
+def read_data_directory(folder: Path, *, allow_pipes: bool = False) -> list[Utterance]:
+    """The utterances in the order of segments, or of wav.scp when there is no such file."""
+    utterances = _read_recordings(folder / "wav.scp", allow_pipes)
+    if (folder / "segments").exists():
+        utterances = _read_segments(folder / "segments", utterances)
+    words = read_kaldi_text(folder / "text") if (folder / "text").exists() else {}
+    if unheard := [id for id in words if id not in utterances]:
+        log.warning("%s: no audio is listed for %d of its ids, such as %r", folder / "text", len(unheard), unheard[0])
+    speakers = _read_labels(folder / "utt2spk")
+    sexes = {speaker: _SEXES.get(label.lower()) for speaker, label in _read_labels(folder / "spk2gender").items()}
+    return [
+        replace(utterance, words=words.get(id), speaker=speakers.get(id), sex=sexes.get(speakers.get(id, id)))
+        for id, utterance in utterances.items()
+    ]
+
+
+def _read_table(path: Path) -> dict[str, tuple[str, str]]:
+    """Each line's first field, with the line's place and the rest of it."""
+    rows = ((place, line.split(maxsplit=1)) for place, line in read_lines(path))
+    return index_by_id((place, as_id(fields[0]), (place, "".join(fields[1:]))) for place, fields in rows)
+
+
+def _read_labels(path: Path) -> dict[str, str]:
+    return {id: as_id(rest) for id, (_, rest) in _read_table(path).items() if rest} if path.exists() else {}
+
+
+def _read_recordings(path: Path, allow_pipes: bool) -> dict[str, Utterance]:
+    recordings = {}
+    for id, (place, source) in _read_table(path).items():
+        if not source:
+            raise FragdecError(f"{place}: expected an id and then a path")
+        if not source.endswith("|"):
+            # Kaldi's paths start from the working folder. A directory that travels with its audio starts from itself.
+            recordings[id] = Utterance(id, locate_audio(source.strip('"'), Path(), path.parent))
+        elif allow_pipes:
+            recordings[id] = Utterance(id, path, command=source[:-1].strip())
+        else:
+            raise FragdecError(f"{place}: holds a shell command; if you trust it, pass --allow-pipes")
+    return recordings
+
+
+def _read_segments(path: Path, recordings: dict[str, Utterance]) -> dict[str, Utterance]:
+    segments = {}
+    for id, (place, rest) in _read_table(path).items():
+        if len(fields := rest.split()) != 3:
+            raise FragdecError(f"{place}: expected an id, a recording, a start and an end")
+        recording, start, end = as_id(fields[0]), fields[1], fields[2]
+        if recording not in recordings:
+            raise FragdecError(f"{place}: the recording {recording!r} is not in wav.scp")
+        runs_to_the_end = re.fullmatch(r"-1(\.0*)?", end)
+        start_s, end_s = (parse_seconds(start, place), None) if runs_to_the_end else parse_span(start, end, place)
+        segments[id] = replace(recordings[recording], id=id, start_s=start_s, end_s=end_s)
+    return segments

@@ -1,0 +1,193 @@
+"""Manifests: tables of utterances, as CSV or as JSON Lines."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PureWindowsPath
+
+from fragdec.errors import FragdecError
+from fragdec.formats.audio import RawFormat
+from fragdec.formats.fields import as_id, index_by_id, parse_seconds, parse_span, split_words
+from fragdec.formats.files import read_lines, read_text, write_lines
+from fragdec.formats.utterance import Sex, Utterance, locate_audio
+
+MANIFEST_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json")
+
+# Our name for a column, and the names that NeMo, SpeechBrain, Hugging Face and others give it.
+_COLUMN_NAMES = {
+    "id": "id utt utt_id utterance_id key",
+    "path": "path audio audio_path audio_file audio_filepath wav wav_path wav_filename file file_name file_path",
+    "text": "text words wrd transcript transcription sentence",
+    "speaker": "speaker speaker_id spk spk_id",
+    "sex": "sex gender",
+    "start": "start start_s start_time offset",
+    "end": "end end_s end_time stop",
+    "duration": "duration duration_s",
+    "raw_rate": "raw_rate",
+    "raw_byte_order": "raw_byte_order",
+}
+_COLUMN_OF_NAME = {name.replace("_", ""): column for column, names in _COLUMN_NAMES.items() for name in names.split()}
+_SEXES: dict[str, Sex] = {"f": "f", "female": "f", "m": "m", "male": "m"}
+_LINES_SEARCHED_FOR_HEADER = 20
+
+Row = dict[str, str]
+
+
+def is_manifest(path: Path) -> bool:
+    return path.suffix.lower() in MANIFEST_SUFFIXES
+
+
+def read_manifest(path: Path) -> list[Utterance]:
+    """The utterances in the file's order. A relative path starts from the manifest's folder."""
+    rows = ((place, _id_of(row, place), _as_utterance(row, place, path.parent)) for place, row in _read_rows(path))
+    return list(index_by_id(rows).values())
+
+
+def read_manifest_words(path: Path) -> dict[str, tuple[str, ...]]:
+    """The words of each id. The table need not name any audio."""
+    return index_by_id((place, _id_of(row, place), _words_of(row, place)) for place, row in _read_rows(path))
+
+
+def write_manifest(path: Path, utterances: Iterable[Utterance]) -> None:
+    """Write JSON Lines, which no spreadsheet will take for formulas or numbers."""
+    if path.suffix.lower() != ".jsonl":
+        raise FragdecError(f"{path}: the name of a manifest to write must end in .jsonl")
+    write_lines(path, (json.dumps(_as_record(utterance), ensure_ascii=False) for utterance in utterances))
+
+
+def _as_record(utterance: Utterance) -> dict[str, object]:
+    if utterance.command is not None:
+        raise FragdecError(f"{utterance.path}: a manifest cannot hold the command of {utterance.id!r}")
+    record = {
+        "id": utterance.id,
+        "path": str(utterance.path.absolute()),
+        "text": None if utterance.words is None else " ".join(utterance.words),
+        "speaker": utterance.speaker,
+        "sex": utterance.sex,
+        "start": utterance.start_s or None,
+        "end": utterance.end_s,
+        "raw_rate": utterance.raw and utterance.raw.sample_rate,
+        "raw_byte_order": utterance.raw and utterance.raw.byte_order,
+    }
+    return {key: value for key, value in record.items() if value is not None}
+
+
+def _id_of(row: Row, place: str) -> str:
+    if id := as_id(row.get("id") or PureWindowsPath(row.get("path", "")).stem):
+        return id
+    raise FragdecError(f"{place}: has neither an id nor a path")
+
+
+def _words_of(row: Row, place: str) -> tuple[str, ...]:
+    if "text" not in row:
+        raise FragdecError(f"{place}: has no words; give them under the name 'text'")
+    return split_words(row["text"])
+
+
+def _as_utterance(row: Row, place: str, folder: Path) -> Utterance:
+    if not row.get("path"):
+        raise FragdecError(f"{place}: names no audio; give it under the name 'path'")
+    start_s, end_s = parse_seconds(row.get("start") or "0", place), None
+    if row.get("end"):
+        start_s, end_s = parse_span(row.get("start") or "0", row["end"], place)
+    elif row.get("start") and row.get("duration"):  # Alone, a duration only describes the file, often roughly.
+        end_s = start_s + parse_seconds(row["duration"], place)
+    return Utterance(
+        id=_id_of(row, place),
+        path=locate_audio(row["path"], folder, Path()),
+        words=split_words(row["text"]) if "text" in row else None,
+        speaker=as_id(row.get("speaker", "")) or None,
+        start_s=start_s,
+        end_s=end_s,
+        sex=_SEXES.get(row.get("sex", "").lower()),
+        raw=_raw_format(row, place),
+    )
+
+
+def _raw_format(row: Row, place: str) -> RawFormat | None:
+    rate, byte_order = row.get("raw_rate", ""), row.get("raw_byte_order", "").lower()
+    if not rate and not byte_order:
+        return None
+    if not re.fullmatch(r"[1-9][0-9]{0,6}", rate) or byte_order not in ("little", "big"):
+        raise FragdecError(f"{place}: headerless audio needs a raw_rate in Hz and a raw_byte_order of little or big")
+    return RawFormat(int(rate), "big" if byte_order == "big" else "little")
+
+
+def _column_of(name: str) -> str | None:
+    return _COLUMN_OF_NAME.get(re.sub(r"[\s_-]", "", name).lower())
+
+
+def _choose_columns(names: Iterable[str], place: str) -> dict[str, str]:
+    """The name that the file uses for each of our columns. Our own name wins over another tool's."""
+    candidates: dict[str, list[str]] = {}
+    for name in names:
+        if column := _column_of(name):
+            candidates.setdefault(column, []).append(name)
+    chosen = {}
+    for column, found in candidates.items():
+        best = [name for name in found if name.strip().lower() == column] or found
+        if len(best) > 1:
+            raise FragdecError(f"{place}: both {best[0]!r} and {best[1]!r} could be the {column}; rename one")
+        chosen[column] = best[0]
+    return chosen
+
+
+def _read_rows(path: Path) -> Iterator[tuple[str, Row]]:
+    return _read_csv(path) if path.suffix.lower() in (".csv", ".tsv") else _read_json_lines(path)
+
+
+def _read_json_lines(path: Path) -> Iterator[tuple[str, Row]]:
+    for place, line in read_lines(path):
+        try:
+            record = json.loads(line, parse_int=str, parse_float=str)
+        except (ValueError, RecursionError):
+            record = None
+        if not isinstance(record, dict):
+            raise FragdecError(f"{place}: expected one whole JSON object on each line")
+        columns = _choose_columns((name for name, value in record.items() if value is not None), place)
+        yield place, {column: _json_cell(record[name], name, column, place) for column, name in columns.items()}
+
+
+def _json_cell(value: object, name: str, column: str, place: str) -> str:
+    if column == "text" and isinstance(value, list) and all(isinstance(word, str) for word in value):
+        value = " ".join(value)
+    if not isinstance(value, str) or re.search("[\0\ud800-\udfff]", value):
+        raise FragdecError(f"{place}: {name!r} must be text or a number")
+    return value.strip()
+
+
+def _read_csv(path: Path) -> Iterator[tuple[str, Row]]:
+    lines = io.StringIO(read_text(path)).readlines()
+    above, delimiter, header = _find_header(lines, path)
+    positions = {column: header.index(name) for column, name in _choose_columns(header, f"{path}:{above}").items()}
+    reader = csv.reader(lines[above:], delimiter=delimiter, skipinitialspace=True)
+    place = f"{path}:{above + 1}"
+    try:
+        for cells in reader:
+            cells = [cell.strip() for cell in cells]
+            if any(cells[len(header) :]):
+                raise FragdecError(f"{place}: more cells than the header has; quote text that holds {delimiter!r}")
+            if any(delimiter in cell and "\n" in cell for cell in cells):
+                raise FragdecError(f"{place}: a quotation mark is left open, and takes in the next row")
+            if any(cells) and cells[: len(header)] != header:  # Files that were joined repeat their header.
+                cells += [""] * (len(header) - len(cells))
+                yield place, {column: cells[position] for column, position in positions.items()}
+            place = f"{path}:{above + reader.line_num + 1}"
+    except csv.Error as error:
+        raise FragdecError(f"{place}: not valid CSV ({error})") from None
+
+
+def _find_header(lines: list[str], path: Path) -> tuple[int, str, list[str]]:
+    """The header's line number, delimiter and cells. A title may stand above it."""
+    for number, line in enumerate(lines[:_LINES_SEARCHED_FOR_HEADER], 1):
+        for delimiter in sorted(",;\t|", key=line.count, reverse=True):
+            cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True))
+            columns = set(map(_column_of, cells))
+            if "path" in columns or {"id", "text"} <= columns:
+                names = [cell.strip() for cell in cells]
+                while not names[-1]:
+                    names.pop()
+                return number, delimiter, names
+    raise FragdecError(f"{path}: found no header row that names the columns, such as id,path,text")

@@ -1,0 +1,16 @@
+import os
+
+import pytest
+
+from fragdec.corpora.manifest import corpus_names
+from fragdec.corpora.store import data_folder
+
+
+@pytest.fixture(scope="session")
+def corpora():
+    """The folder that holds the corpora. A user without them skips the test, but CI must run it."""
+    folder = data_folder()
+    if missing := [name for name in corpus_names() if not (folder / name).is_dir()]:
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up(f"{folder} lacks {', '.join(missing)}: set FRAGDEC_DATA, or run `fragdec data fetch`")
+    return folder
