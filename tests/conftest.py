@@ -14,3 +14,16 @@ def corpora():
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up(f"{folder} lacks {', '.join(missing)}: set FRAGDEC_DATA, or run `fragdec data fetch`")
     return folder
+
+
+@pytest.fixture
+def text_file(tmp_path):
+    """Writes `text` as UTF-8, line endings untouched, to `name` in the test's folder, and returns the path."""
+
+    def write(name, text):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode())
+        return path
+
+    return write

@@ -6,9 +6,9 @@ from pathlib import Path
 from fragdec.corpora.manifest import CorpusManifest, load_manifest
 from fragdec.corpora.store import corpus_folder
 from fragdec.errors import FragdecError
-from fragdec.evaluation.word_errors import DIGIT_WORD_MAP
-from fragdec.formats.transcripts import read_trn
+from fragdec.formats.transcripts import read_transcripts
 from fragdec.formats.utterance import Utterance
+from fragdec.formats.word_maps import DIGIT_WORD_MAP
 
 # In the order of the numbers that start ESC-10's folder names.
 NOISE_CLASSES = ("dog", "rain", "sea", "baby", "clock", "sneeze", "helicopter", "chainsaw", "rooster", "fire")
@@ -47,7 +47,8 @@ def _fsdd(manifest: CorpusManifest, takes: set[str]) -> Iterator[Utterance]:
 
 
 def _an4(manifest: CorpusManifest, speakers: set[str]) -> Iterator[Utterance]:
-    words = {id: said for listing in _files(manifest, ".transcription") for id, said in read_trn(listing).items()}
+    listings = map(read_transcripts, _files(manifest, ".transcription"))
+    words = {id: transcript.words for listing in listings for id, transcript in listing.items()}
     for path in _files(manifest, ".wav"):
         speaker = path.parent.name  # The speaker's sex, and then their initials.
         if speaker in speakers:

@@ -122,6 +122,11 @@ def open_audio(
         yield AudioReader(file, name, start_s, end_s)
 
 
+def is_shortened(path: Path) -> bool:
+    """Whether a file is compressed with shorten, as TIDIGITS is on disc. libsndfile cannot read it."""
+    return _announces_shorten(_read_head(path, str(path)))
+
+
 def as_float_samples(array: ArrayLike) -> Samples:
     """Check an array of samples and bring it to full-scale units. Integers are scaled by the range of their type."""
     try:
@@ -195,7 +200,7 @@ def _decoded_copy(file: soundfile.SoundFile, name: str) -> Iterator[soundfile.So
 def _open_sound_file(path: Path, name: str, raw: RawFormat | None) -> soundfile.SoundFile:
     head = _read_head(path, name)
     suffix = path.suffix.lower()
-    if head.startswith(b"ajkg") or (head.startswith(b"NIST_1A") and b"shorten" in head):
+    if _announces_shorten(head):
         raise FragdecError(f"{name}: compressed with shorten; convert it with `sph2pipe -f wav`")
     # libsndfile is not asked whether there is a header, as it takes some plain samples for MP3 frames.
     may_be_headerless = not head.startswith(_COMMON_HEADERS) and (suffix == ".wav" or suffix not in _FORMAT_OF_SUFFIX)
@@ -228,6 +233,10 @@ def _read_head(path: Path, name: str) -> bytes:
             return file.read(1024)
     except OSError as error:
         raise FragdecError(f"{name}: {error.strerror}") from None
+
+
+def _announces_shorten(head: bytes) -> bool:
+    return head.startswith(b"ajkg") or (head.startswith(b"NIST_1A") and b"embedded-shorten" in head)
 
 
 def _warn_if_cut_short(file: soundfile.SoundFile, name: str) -> None:

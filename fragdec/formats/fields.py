@@ -16,6 +16,11 @@ def as_id(name: str) -> str:
     return "_".join(unicodedata.normalize("NFC", name).split())
 
 
+def without_parentheses(id: str) -> str:
+    """`id` as trn can hold it. sclite would take "(take_(1))" for a word and then an id."""
+    return id.replace("(", "[").replace(")", "]")
+
+
 def split_words(text: str) -> tuple[str, ...]:
     """The words of `text`, in lower case."""
     return tuple(unicodedata.normalize("NFC", text.lower()).split())

@@ -10,6 +10,9 @@ from pathlib import Path
 
 from fragdec.errors import FragdecError
 
+# Each line after its place, "FILE:LINE", for use in messages.
+Lines = list[tuple[str, str]]
+
 MAX_TEXT_BYTES = 200_000_000
 MAX_LINES = 2_000_000
 _STREAM_DESCRIPTORS = {"/dev/stdout": 1, "/dev/fd/1": 1, "/dev/stderr": 2, "/dev/fd/2": 2}
@@ -32,10 +35,14 @@ def read_text(path: str | Path, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
     return text.replace("\ufeff", "")  # Files joined with `cat` have these marks in the middle too.
 
 
-def read_lines(path: str | Path) -> list[tuple[str, str]]:
-    """Each line that is not blank, stripped, after its place ("FILE:LINE") for use in messages."""
-    lines = enumerate(map(str.strip, read_text(path).split("\n")), 1)
-    return [(f"{path}:{number}", line) for number, line in lines if line]
+def read_lines(path: str | Path) -> Lines:
+    return split_lines(read_text(path), path)
+
+
+def split_lines(text: str, path: str | Path) -> Lines:
+    """The lines that are neither blank nor comments, stripped. A comment starts with "#" and a space."""
+    lines = enumerate(map(str.strip, text.split("\n")), 1)
+    return [(f"{path}:{number}", line) for number, line in lines if line and line[:2].rstrip() != "#"]
 
 
 def write_lines(path: str | Path, lines: Iterable[str]) -> None:

@@ -1,12 +1,14 @@
 """Kaldi data directories: wav.scp, and optionally segments, text, utt2spk and spk2gender."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from fragdec.errors import FragdecError
 from fragdec.formats.fields import as_id, index_by_id, parse_seconds, parse_span, split_words
-from fragdec.formats.files import read_lines
+from fragdec.formats.files import Lines, read_lines, write_lines
 from fragdec.formats.utterance import Sex, Utterance, locate_audio
 from fragdec.progress import log
 
@@ -17,9 +19,9 @@ def is_data_directory(path: Path) -> bool:
     return (path / "wav.scp").is_file()
 
 
-def read_kaldi_text(path: Path) -> dict[str, tuple[str, ...]]:
+def parse_kaldi_text(lines: Lines) -> dict[str, tuple[str, ...]]:
     """The words of each id, from lines of "id word word ..."."""
-    return {id: split_words(rest) for id, (_, rest) in _read_table(path).items()}
+    return {id: split_words(rest) for id, (_, rest) in _parse_table(lines).items()}
 
 
 def read_data_directory(folder: Path, *, allow_pipes: bool = False) -> list[Utterance]:
@@ -27,7 +29,7 @@ def read_data_directory(folder: Path, *, allow_pipes: bool = False) -> list[Utte
     utterances = _read_recordings(folder / "wav.scp", allow_pipes)
     if (folder / "segments").exists():
         utterances = _read_segments(folder / "segments", utterances)
-    words = read_kaldi_text(folder / "text") if (folder / "text").exists() else {}
+    words = parse_kaldi_text(read_lines(folder / "text")) if (folder / "text").exists() else {}
     if unheard := [id for id in words if id not in utterances]:
         log.warning("%s: no audio is listed for %d of its ids, such as %r", folder / "text", len(unheard), unheard[0])
     speakers = _read_labels(folder / "utt2spk")
@@ -38,19 +40,43 @@ def read_data_directory(folder: Path, *, allow_pipes: bool = False) -> list[Utte
     ]
 
 
-def _read_table(path: Path) -> dict[str, tuple[str, str]]:
+def write_data_directory(folder: Path, utterances: Iterable[Utterance]) -> None:
+    """Write a new directory of whole recordings, sorted as Kaldi asks."""
+    if any((folder / name).exists() for name in ("wav.scp", "segments")):
+        raise FragdecError(f"{folder}: is already a data directory; remove it, or name another")
+    tables: dict[str, dict[str, str]] = defaultdict(dict)
+    sources, spoken = {}, defaultdict(list)
+    for utterance in utterances:
+        if utterance.raw or utterance.start_s or utterance.end_s is not None:
+            raise FragdecError(f"{folder}: wav.scp cannot describe headerless or cut audio; write a .jsonl manifest")
+        id, speaker = utterance.id, utterance.speaker or utterance.id
+        sources[id] = f"{utterance.command} |" if utterance.command else str(utterance.path.absolute())
+        tables["utt2spk"][id] = speaker
+        spoken[speaker].append(id)
+        if utterance.words is not None:
+            tables["text"][id] = " ".join(utterance.words)
+        if utterance.sex:
+            tables["spk2gender"][speaker] = utterance.sex
+    tables["spk2utt"] = {speaker: " ".join(sorted(ids)) for speaker, ids in spoken.items()}
+    tables["wav.scp"] = sources  # Last, so that a directory cut short is not taken for a whole one.
+    for name, table in tables.items():
+        write_lines(folder / name, (f"{key} {value}".rstrip() for key, value in sorted(table.items())))
+
+
+def _parse_table(lines: Lines) -> dict[str, tuple[str, str]]:
     """Each line's first field, with the line's place and the rest of it."""
-    rows = ((place, line.split(maxsplit=1)) for place, line in read_lines(path))
+    rows = ((place, line.split(maxsplit=1)) for place, line in lines)
     return index_by_id((place, as_id(fields[0]), (place, "".join(fields[1:]))) for place, fields in rows)
 
 
 def _read_labels(path: Path) -> dict[str, str]:
-    return {id: as_id(rest) for id, (_, rest) in _read_table(path).items() if rest} if path.exists() else {}
+    table = _parse_table(read_lines(path) if path.exists() else [])
+    return {id: as_id(rest) for id, (_, rest) in table.items() if rest}
 
 
 def _read_recordings(path: Path, allow_pipes: bool) -> dict[str, Utterance]:
     recordings = {}
-    for id, (place, source) in _read_table(path).items():
+    for id, (place, source) in _parse_table(read_lines(path)).items():
         if not source:
             raise FragdecError(f"{place}: expected an id and then a path")
         if not source.endswith("|"):
@@ -65,8 +91,10 @@ def _read_recordings(path: Path, allow_pipes: bool) -> dict[str, Utterance]:
 
 def _read_segments(path: Path, recordings: dict[str, Utterance]) -> dict[str, Utterance]:
     segments = {}
-    for id, (place, rest) in _read_table(path).items():
-        if len(fields := rest.split()) != 3:
+    for id, (place, rest) in _parse_table(read_lines(path)).items():
+        if len(fields := rest.split()) == 4:
+            raise FragdecError(f"{place}: a fifth field, the channel, is not read; give each channel its own recording")
+        if len(fields) != 3:
             raise FragdecError(f"{place}: expected an id, a recording, a start and an end")
         recording, start, end = as_id(fields[0]), fields[1], fields[2]
         if recording not in recordings:

@@ -6,11 +6,12 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PureWindowsPath
+from typing import Any
 
 from fragdec.errors import FragdecError
 from fragdec.formats.audio import RawFormat
 from fragdec.formats.fields import as_id, index_by_id, parse_seconds, parse_span, split_words
-from fragdec.formats.files import read_lines, read_text, write_lines
+from fragdec.formats.files import read_text, split_lines, write_lines
 from fragdec.formats.utterance import Sex, Utterance, locate_audio
 
 MANIFEST_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json")
@@ -41,13 +42,13 @@ def is_manifest(path: Path) -> bool:
 
 def read_manifest(path: Path) -> list[Utterance]:
     """The utterances in the file's order. A relative path starts from the manifest's folder."""
-    rows = ((place, _id_of(row, place), _as_utterance(row, place, path.parent)) for place, row in _read_rows(path))
-    return list(index_by_id(rows).values())
+    found = ((place, _as_utterance(row, place, path.parent)) for place, row in _parse_rows(read_text(path), path))
+    return list(index_by_id((place, utterance.id, utterance) for place, utterance in found).values())
 
 
-def read_manifest_words(path: Path) -> dict[str, tuple[str, ...]]:
+def parse_manifest_words(text: str, path: Path) -> dict[str, tuple[str, ...]]:
     """The words of each id. The table need not name any audio."""
-    return index_by_id((place, _id_of(row, place), _words_of(row, place)) for place, row in _read_rows(path))
+    return index_by_id((place, _id_of(row, place), _words_of(row, place)) for place, row in _parse_rows(text, path))
 
 
 def write_manifest(path: Path, utterances: Iterable[Utterance]) -> None:
@@ -59,7 +60,7 @@ def write_manifest(path: Path, utterances: Iterable[Utterance]) -> None:
 
 def _as_record(utterance: Utterance) -> dict[str, object]:
     if utterance.command is not None:
-        raise FragdecError(f"{utterance.path}: a manifest cannot hold the command of {utterance.id!r}")
+        raise FragdecError(f"{utterance.path}: is read by a command, which only a data directory can hold")
     record = {
         "id": utterance.id,
         "path": str(utterance.path.absolute()),
@@ -116,7 +117,7 @@ def _raw_format(row: Row, place: str) -> RawFormat | None:
 
 
 def _column_of(name: str) -> str | None:
-    return _COLUMN_OF_NAME.get(re.sub(r"[\s_-]", "", name).lower())
+    return _COLUMN_OF_NAME.get(re.sub(r"[\s_-]|[(\[](s|sec|seconds)[)\]]", "", name.lower()))
 
 
 def _choose_columns(names: Iterable[str], place: str) -> dict[str, str]:
@@ -134,18 +135,25 @@ def _choose_columns(names: Iterable[str], place: str) -> dict[str, str]:
     return chosen
 
 
-def _read_rows(path: Path) -> Iterator[tuple[str, Row]]:
-    return _read_csv(path) if path.suffix.lower() in (".csv", ".tsv") else _read_json_lines(path)
+def _parse_rows(text: str, path: Path) -> Iterator[tuple[str, Row]]:
+    return _parse_csv(text, path) if path.suffix.lower() in (".csv", ".tsv") else _parse_json(text, path)
 
 
-def _read_json_lines(path: Path) -> Iterator[tuple[str, Row]]:
-    for place, line in read_lines(path):
-        try:
-            record = json.loads(line, parse_int=str, parse_float=str)
-        except (ValueError, RecursionError):
-            record = None
+def _load_json(text: str, place: str) -> Any:
+    try:
+        return json.loads(text, parse_int=str, parse_float=str)  # An id such as 1.10 must keep its digits.
+    except (ValueError, RecursionError) as error:
+        raise FragdecError(f"{place}: expected one JSON object on each line, or one array of them ({error})") from None
+
+
+def _parse_json(text: str, path: Path) -> Iterator[tuple[str, Row]]:
+    if text.lstrip().startswith("["):
+        records = ((f"{path}: item {number}", item) for number, item in enumerate(_load_json(text, str(path)), 1))
+    else:
+        records = ((place, _load_json(line, place)) for place, line in split_lines(text, path))
+    for place, record in records:
         if not isinstance(record, dict):
-            raise FragdecError(f"{place}: expected one whole JSON object on each line")
+            raise FragdecError(f"{place}: expected a JSON object")
         columns = _choose_columns((name for name, value in record.items() if value is not None), place)
         yield place, {column: _json_cell(record[name], name, column, place) for column, name in columns.items()}
 
@@ -158,8 +166,8 @@ def _json_cell(value: object, name: str, column: str, place: str) -> str:
     return value.strip()
 
 
-def _read_csv(path: Path) -> Iterator[tuple[str, Row]]:
-    lines = io.StringIO(read_text(path)).readlines()
+def _parse_csv(text: str, path: Path) -> Iterator[tuple[str, Row]]:
+    lines = io.StringIO(text).readlines()
     above, delimiter, header = _find_header(lines, path)
     positions = {column: header.index(name) for column, name in _choose_columns(header, f"{path}:{above}").items()}
     reader = csv.reader(lines[above:], delimiter=delimiter, skipinitialspace=True)

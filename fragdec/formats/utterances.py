@@ -13,7 +13,7 @@ from fragdec.formats.kaldi import is_data_directory, read_data_directory
 from fragdec.formats.manifests import is_manifest, read_manifest
 from fragdec.formats.utterance import Utterance
 
-__all__ = ["Utterance", "find_audio_files", "find_utterances"]
+__all__ = ["Utterance", "find_utterances", "utterances_in_folder"]
 
 
 def find_utterances(
@@ -30,9 +30,14 @@ def find_utterances(
     return [replace(utterance, raw=utterance.raw or raw) for utterance in found] if raw else found
 
 
-def find_audio_files(folder: Path) -> list[Path]:
-    """The audio files at any depth, sorted. Links are followed, and hidden files and folders are left out."""
-    return sorted(filter(_is_audio, _walk(folder, frozenset())), key=lambda path: path.parts)
+def utterances_in_folder(folder: Path) -> list[Utterance]:
+    """The audio files at any depth, sorted by id. Links are followed, and hidden files and folders are left out."""
+    names = [path.relative_to(folder) for path in _walk(folder, frozenset()) if _is_audio(path)]
+    stem_counts = Counter(name.with_suffix("") for name in names)
+    # Only their extensions tell a.wav from a.flac.
+    ids = [name if stem_counts[name.with_suffix("")] > 1 else name.with_suffix("") for name in names]
+    found = (Utterance(_printable_id(id.as_posix()), folder / name) for id, name in zip(ids, names, strict=True))
+    return sorted(found, key=lambda utterance: utterance.id)
 
 
 def _utterances_of(source: Path, allow_pipes: bool) -> list[Utterance]:
@@ -41,7 +46,7 @@ def _utterances_of(source: Path, allow_pipes: bool) -> list[Utterance]:
     if is_data_directory(source):
         utterances = read_data_directory(source, allow_pipes=allow_pipes)
     elif source.is_dir():
-        utterances = _utterances_in_folder(source)
+        utterances = utterances_in_folder(source)
     elif is_manifest(source):
         utterances = read_manifest(source)
     else:
@@ -49,14 +54,6 @@ def _utterances_of(source: Path, allow_pipes: bool) -> list[Utterance]:
     if not utterances:
         raise FragdecError(f"{source}: holds no recordings")
     return utterances
-
-
-def _utterances_in_folder(folder: Path) -> list[Utterance]:
-    names = [path.relative_to(folder) for path in find_audio_files(folder)]
-    stem_counts = Counter(name.with_suffix("") for name in names)
-    # Only their extensions tell a.wav from a.flac.
-    ids = [name if stem_counts[name.with_suffix("")] > 1 else name.with_suffix("") for name in names]
-    return [Utterance(_printable_id(id.as_posix()), folder / name) for id, name in zip(ids, names, strict=True)]
 
 
 def _printable_id(file_name: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fragdec.errors import FragdecError
-from fragdec.formats.fields import as_id
+from fragdec.formats.fields import as_id, without_parentheses
 
 LINE_FORMATS = ("text", "trn", "ctm")
 
@@ -26,7 +26,7 @@ def format_lines(format: str, id: str, words: Sequence[Word]) -> list[str]:
     if format == "text":
         return [" ".join([id, *texts])]
     if format == "trn":
-        return [" ".join([*texts, f"({id})"])]
+        return [" ".join([*texts, f"({without_parentheses(id)})"])]
     if format == "ctm":
         return [f"{id} 1 {w.start_s:.3f} {w.end_s - w.start_s:.3f} {w.text} {w.confidence:.3f}" for w in words]
     raise FragdecError(f"there is no format {format!r}; choose from {', '.join(LINE_FORMATS)}")

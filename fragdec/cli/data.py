@@ -1,0 +1,50 @@
+"""`fragdec data`."""
+
+from pathlib import Path
+
+import click
+
+_NAMES = click.argument("names", metavar="[NAME]...", nargs=-1)
+
+
+@click.group()
+def data() -> None:
+    """Fetch, check and import corpora.
+
+    NAME is fsdd, an4 or esc10, and no NAME means all. FRAGDEC_DATA names the folder that holds them.
+    """
+
+
+@data.command()
+@_NAMES
+def fetch(names: tuple[str, ...]) -> None:
+    """Download fsdd, an4 or esc10, or mend a copy."""
+    from fragdec.corpora import store
+    from fragdec.corpora.manifest import corpus_names, load_manifest
+
+    for manifest in [load_manifest(name) for name in names or corpus_names()]:
+        click.echo(f"{manifest.name}: {len(manifest.checksums)} files in {store.fetch(manifest)}")
+
+
+@data.command()
+@_NAMES
+def verify(names: tuple[str, ...]) -> None:
+    """Check each file of fsdd, an4 or esc10 against its checksum."""
+    from fragdec.corpora import store
+    from fragdec.corpora.manifest import corpus_names, load_manifest
+
+    for manifest in [load_manifest(name) for name in names or corpus_names()]:
+        click.echo(f"{manifest.name}: all {len(manifest.checksums)} files match in {store.verify(manifest)}")
+
+
+@data.command("import")
+@click.argument("layout", type=click.Choice(["tidigits", "aurora2"]))
+@click.argument("folder", type=click.Path(path_type=Path))
+@click.option(
+    "-o", "--output", required=True, type=click.Path(path_type=Path), help="A .jsonl manifest, or a new data directory."
+)
+def import_(layout: str, folder: Path, output: Path) -> None:
+    """List the recordings under FOLDER, with the words that their names spell."""
+    from fragdec.corpora.importers import import_corpus
+
+    click.echo(f"{output}: {len(import_corpus(layout, folder, output))} utterances")

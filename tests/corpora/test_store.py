@@ -1,0 +1,101 @@
+import io
+import threading
+import zipfile
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from fragdec.corpora.manifest import CorpusManifest, checksum
+from fragdec.corpora.store import corpus_folder, fetch, verify
+from fragdec.errors import FragdecError
+
+FILES = {"LICENSE": b"free", "001 - Dog bark/1.ogg": bytes(range(256)) * 40}
+
+
+def zipped(files):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(f"toy-abc/{name}", content)
+    return buffer.getvalue()
+
+
+ARCHIVE = zipped(FILES | {"unlisted.ogg": b"another licence"})
+
+
+class Replier(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append(self.path)
+        status, body, promised_length = self.server.reply
+        self.send_response(status)
+        self.send_header("Content-Length", str(promised_length or len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    monkeypatch.setenv("FRAGDEC_DATA", str(tmp_path))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.delenv("FRAGDEC_MIRROR", raising=False)
+    with HTTPServer(("127.0.0.1", 0), Replier) as server:
+        server.requests, server.reply = [], (200, ARCHIVE, None)
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def toy(server):
+    checksums = {name: checksum(content) for name, content in FILES.items()}
+    return CorpusManifest("toy", "Toy", f"http://127.0.0.1:{server.server_port}/toy", "abc", "CC0", {}, checksums)
+
+
+def contents(folder):
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_corpus_is_downloaded_once_and_only_its_listed_files_are_kept(tmp_path, server, toy):
+    assert corpus_folder(toy) == corpus_folder(toy) == verify(toy) == tmp_path / "toy"
+    assert server.requests == ["/toy/archive/abc.zip"]
+    assert contents(tmp_path) == {f"toy/{name}": content for name, content in FILES.items()}
+
+
+def test_a_mirror_replaces_the_source(server, toy, monkeypatch):
+    monkeypatch.setenv("FRAGDEC_MIRROR", f"http://127.0.0.1:{server.server_port}/mirror/")
+    fetch(toy)
+    assert server.requests == ["/mirror/toy.zip"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        ((200, ARCHIVE[:200], len(ARCHIVE)), "cut short"),
+        ((200, ARCHIVE[:200], None), "corrupt or cut short"),
+        ((200, ARCHIVE[:150] + bytes(20) + ARCHIVE[170:], None), "corrupt"),
+        ((200, b"<html>Please log in</html>", None), "corrupt"),
+        ((200, zipped(FILES | {"001 - Dog bark/1.ogg": b"meow"}), None), "1.ogg in the archive does not match"),
+        ((200, zipped({"LICENSE": b"free"}), None), "lacks 001 - Dog bark/1.ogg"),
+        ((404, b"", None), "answered 404"),
+    ],
+    ids=["dropped", "truncated", "damaged", "a page", "changed", "incomplete", "absent"],
+)
+def test_a_bad_reply_leaves_nothing_behind(tmp_path, server, toy, reply, cause):
+    server.reply = reply
+    with pytest.raises(FragdecError, match=cause):
+        fetch(toy)
+    assert list(tmp_path.iterdir()) == []
+    server.reply = (200, ARCHIVE, None)
+    assert contents(fetch(toy)) == FILES
+
+
+def test_verify_names_a_changed_file_and_fetch_mends_it(toy):
+    folder = fetch(toy)
+    (folder / "LICENSE").write_bytes(b"torn")
+    (folder / "notes").write_bytes(b"mine")
+    with pytest.raises(FragdecError, match=r"1 of 2 files .*LICENSE differs.*fragdec data fetch toy"):
+        verify(toy)
+    assert contents(fetch(toy)) == FILES | {"notes": b"mine"}

@@ -1,0 +1,142 @@
+import math
+import random
+
+import pytest
+
+from fragdec.errors import FragdecError
+from fragdec.models.grammar import word_loop
+from fragdec.models.jsgf import read_jsgf
+
+LONGEST = 4
+DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
+
+
+@pytest.fixture
+def compile_rules(text_file):
+    return lambda rules: read_jsgf(text_file("g.jsgf", f"#JSGF V1.0;\ngrammar com.example.g;\n{rules}"))
+
+
+def best(weighted):
+    weights = {}
+    for key, log_weight in weighted:
+        weights[key] = max(log_weight, weights.get(key, -math.inf))
+    return weights
+
+
+def accepted(grammar):
+    """The best log weight of each string of up to LONGEST words."""
+    paths, found = {((), 0): 0.0}, []
+    for _ in range(LONGEST + 1):
+        found += [(words, w + grammar.final_log_weights.get(node, -math.inf)) for (words, node), w in paths.items()]
+        paths = best(
+            (((*words, arc.word), arc.target), w + arc.log_weight)
+            for (words, node), w in paths.items()
+            for arc in grammar.arcs
+            if arc.source == node
+        )
+    return best((words, w) for words, w in found if w > -math.inf)
+
+
+def joined(first, second):
+    return best((a + b, v + w) for a, v in first.items() for b, w in second.items() if len(a + b) <= LONGEST)
+
+
+def random_expansion(rng, depth, rules):
+    """JSGF text, and its strings with their weights, enumerated without any automaton."""
+    if depth == 0 or rng.random() < 0.15:
+        return rng.choice([*((word, {(word,): 0.0}) for word in "aabbc"), *rules])
+    (x, xs), (y, ys) = (random_expansion(rng, depth - 1, rules) for _ in range(2))
+    kind = rng.choice(["then", "then", "or", "weighted", "option", "+", "*"])
+    if kind == "then":
+        return f"({x} {y})", joined(xs, ys)
+    if kind == "or":
+        return f"({x} | {y})", best([*xs.items(), *ys.items()])
+    if kind == "weighted":
+        return f"(/4/ {x} | /1/ {y})", best([*xs.items(), *((words, w - math.log(4)) for words, w in ys.items())])
+    if kind == "option":
+        return f"[{x}]", xs | {(): 0.0}
+    repeated = xs
+    for _ in range(LONGEST):
+        repeated = best([*repeated.items(), *joined(repeated, xs).items()])
+    return f"{x}{kind}", repeated | ({(): 0.0} if kind == "*" else {})
+
+
+def test_strings_and_weights_equal_those_from_enumeration(compile_rules):
+    rng = random.Random(0)
+    compared = 0
+    for _ in range(300):
+        special = [("<NULL>", {(): 0.0}), ("<VOID>", {})]
+        part, part_strings = random_expansion(rng, 2, special)
+        whole, strings = random_expansion(rng, 4, [*special, *[("<part>", part_strings)] * 2])
+        if any(strings):
+            grammar = compile_rules(f"public <whole> = {whole}; <part> = {part};")
+            assert accepted(grammar) == pytest.approx(strings), (whole, part)
+            compared += 1
+    assert compared > 200
+
+
+@pytest.mark.parametrize(
+    ("rules", "strings"),
+    [
+        ("public <a> = one two+;", ["one two", "one two two", "one two two two"]),
+        ("public <a> = one two | six;", ["one two", "six"]),
+        ("public <a> = x y [<a>];", ["x y", "x y x y"]),
+        ("public <a> = x <b> | z; <b> = y <a>;", ["z", "x y z"]),
+        ("public <a> = x; public <b> = y; <c> = z;", ["x", "y"]),
+        ("public <a> = <g.b> <com.example.g.b>; <b> = x;", ["x x"]),
+        ("public <a> = /0/ x | /2.5f/ y;", ["y"]),
+        ('/** (( */ public <a> = "New York" {a \\} ; tag}\t// it\'s "\r\n O\'Clock é;', ["new york o'clock é"]),
+        ("public <a> = public | grammar | import;", ["public", "grammar", "import"]),
+        ("public <a> = " + "(" * 20 + "x" + ")" * 20 + ";", ["x"]),
+    ],
+)
+def test_the_syntax(compile_rules, rules, strings):
+    assert accepted(compile_rules(rules)) == {tuple(string.split()): 0.0 for string in strings}
+
+
+def test_the_header_is_optional(text_file):
+    assert read_jsgf(text_file("g", "\ufeffpublic <a> = (x | y)*;")) == word_loop("xy")
+
+
+@pytest.mark.parametrize(
+    ("body", "nodes", "arcs"),
+    [("<d>*", 1, 10), ("<d>+", 2, 20), ("<d> <d>*", 2, 20), ("<d> <d> <d>", 4, 30), ("go <d> | go <d> <d>", 4, 31)],
+)
+def test_automata_are_small(compile_rules, body, nodes, arcs):
+    grammar = compile_rules(f"public <a> = {body}; <d> = {' | '.join(DIGITS)};")
+    assert grammar.node_count <= nodes
+    assert len(grammar.arcs) <= arcs
+
+
+def chain(length, body):
+    return "public " + "".join(f"<r{n}> = {body.format(n + 1)};" for n in range(length)) + f"<r{length}> = x;"
+
+
+@pytest.mark.parametrize(
+    ("rules", "cause"),
+    [
+        ("public <a> = x\n<b> = y;", ":4: expected ';'"),
+        ("public <a> = (x | y;", r":3: expected '\)'"),
+        ("public <a> = x | ;", ":3: expected"),
+        ("public <a> = x; /* open", ":3: a comment or tag is never closed"),
+        ("public <a> = /1/ x | y;", ":3: give a weight to every"),
+        ("public <a> = /-1/ x | /1/ y;", ":3: expected a weight"),
+        ("public <a> = /0/ x;", ":3: weights must"),
+        ("import <other.*>;", ":3: imports are not read"),
+        ("public <a> = <b>;", "line 3 uses <b>, which is not defined"),
+        ("public <a> = x;\n<a> = y;", "line 4 defines <a> again"),
+        ("<a> = x;", "no public rule"),
+        ("public <a> = <a> x | x;", "may call itself only last"),
+        ("public <a> = x <a>;", "allow no string"),
+        ("public <a> = " + "(" * 21 + "x" + ")" * 21 + ";", "limit of 20"),
+        (chain(101, "<r{}>"), "limit of 100"),
+        (chain(50, "[[[[[[[[[[<r{}>]]]]]]]]]]"), "nest too deeply"),
+        (chain(40, "<r{0}> <r{0}>"), "limit of 200,000 steps"),
+        (chain(13, "<r{0}> <r{0}>"), "limit is 5,000"),
+        (" " * 64_000, "limit of 64,000 bytes"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_bad_or_huge_grammar_is_refused(compile_rules, rules, cause):
+    with pytest.raises(FragdecError, match=rf"g\.jsgf.*{cause}"):
+        compile_rules(rules)
