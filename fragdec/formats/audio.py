@@ -1,5 +1,6 @@
 """Audio files and arrays, as float32 samples in full-scale units, shaped (samples,) or (samples, microphones)."""
 
+import math
 import re
 import tempfile
 from collections.abc import Iterator
@@ -118,7 +119,7 @@ def open_audio(
         file = stack.enter_context(_open_sound_file(Path(path), name, raw))
         # Seeking in these is inexact or impossible, and an MP3's length is only an estimate.
         if file.format in ("MP3", "OGG") or not file.seekable():
-            file = stack.enter_context(_decoded_copy(file, name))
+            file = stack.enter_context(_decoded_copy(file, name, math.inf if end_s is None else end_s))
         yield AudioReader(file, name, start_s, end_s)
 
 
@@ -183,13 +184,15 @@ class _ForwardSoundFile(soundfile.SoundFile):
 
 
 @contextmanager
-def _decoded_copy(file: soundfile.SoundFile, name: str) -> Iterator[soundfile.SoundFile]:
-    """The whole of `file`, decoded in one pass onto the disk."""
+def _decoded_copy(file: soundfile.SoundFile, name: str, end_s: float) -> Iterator[soundfile.SoundFile]:
+    """`file` from its start to at least `end_s`, decoded in one pass onto the disk."""
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "decoded.w64")
         try:
             with soundfile.SoundFile(copy, "w", file.samplerate, file.channels, "FLOAT") as sink:
-                while len(block := file.read(_BLOCK_SAMPLES, dtype="float32")):
+                while sink.frames <= end_s * file.samplerate and len(
+                    block := file.read(_BLOCK_SAMPLES, dtype="float32")
+                ):
                     sink.write(block)
         except soundfile.LibsndfileError as error:
             raise FragdecError(f"{name}: damaged or cut short ({error.error_string})") from None
@@ -244,3 +247,5 @@ def _warn_if_cut_short(file: soundfile.SoundFile, name: str) -> None:
     # A program that streams a WAV file cannot know its size, and promises about 2 or 4 GB.
     if sizes and int(sizes[2]) < int(sizes[1]) < 0x7FFF0000:
         log.warning("%s: cut short: it holds %s of the %s bytes that its header promises", name, sizes[2], sizes[1])
+    elif "Last page lacks an end-of-stream bit" in file.extra_info:
+        log.warning("%s: may be cut short: its last Ogg page does not end the stream", name)

@@ -23,7 +23,7 @@ _COLUMN_NAMES = {
     "text": "text words wrd transcript transcription sentence",
     "speaker": "speaker speaker_id spk spk_id",
     "sex": "sex gender",
-    "start": "start start_s start_time offset",
+    "start": "start start_s start_time begin offset",
     "end": "end end_s end_time stop",
     "duration": "duration duration_s",
     "raw_rate": "raw_rate",
@@ -143,7 +143,8 @@ def _load_json(text: str, place: str) -> Any:
     try:
         return json.loads(text, parse_int=str, parse_float=str)  # An id such as 1.10 must keep its digits.
     except (ValueError, RecursionError) as error:
-        raise FragdecError(f"{place}: expected one JSON object on each line, or one array of them ({error})") from None
+        cause = error if "\n" in text else getattr(error, "msg", error)  # Within one line, `place` has the number.
+        raise FragdecError(f"{place}: expected one JSON object on each line, or one array of them ({cause})") from None
 
 
 def _parse_json(text: str, path: Path) -> Iterator[tuple[str, Row]]:

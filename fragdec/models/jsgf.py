@@ -28,7 +28,8 @@ MAX_STEPS = 200_000
 MAX_ARCS = 5_000
 
 _QUOTED = r'"(?:\\.|[^"\\\n])*"'
-_QUOTE_COMMENT_OR_TAG = re.compile(_QUOTED + r"|//[^\n]*|/\*.*?(?:\*/|\Z)|\{(?:\\.?|[^{}\\])*\}?", re.DOTALL)
+# These match when left open too, so that one pass finds the mistake.
+_QUOTE_COMMENT_OR_TAG = re.compile(_QUOTED + r"?|//[^\n]*|/\*.*?(?:\*/|\Z)|\{(?:\\.?|[^{}\\])*\}?", re.DOTALL)
 _EMPTY = ""
 
 
@@ -95,8 +96,8 @@ def _parse(text: str) -> tuple[dict[str, _Expansion], list[_Reference]]:
 
 def _blank_comment_or_tag(match: re.Match[str]) -> str:
     text = match[0]
-    if (text.startswith("/*") and not text[2:].endswith("*/")) or (text.startswith("{") and not text.endswith("}")):
-        raise pp.ParseFatalException(match.string, match.start(), "a comment or tag is never closed")
+    if not re.fullmatch(_QUOTED + r"|//.*|/\*.*\*/|\{.*\}", text, re.DOTALL):
+        raise pp.ParseFatalException(match.string, match.start(), "a quotation, comment or tag is never closed")
     return text if text.startswith('"') else re.sub(r"[^\n]", " ", text)
 
 

@@ -102,6 +102,14 @@ def test_nan_samples_are_refused(tmp_path):
         read_audio(tmp_path / "a.wav")
 
 
+def test_an_ogg_file_cut_short_is_reported(tmp_path, caplog):
+    path = tmp_path / "a.ogg"
+    write_audio(path, np.random.default_rng(0).normal(0, 0.1, 80000), 16000)
+    path.write_bytes(path.read_bytes()[:-5000])
+    assert len(read_audio(path)[0]) < 80000
+    assert "a.ogg: may be cut short" in caplog.text
+
+
 def test_a_file_cut_short_is_never_passed_in_silence(tmp_path, caplog):
     for path in (tmp_path / "a.wav", tmp_path / "a.flac"):
         write_audio(path, tone(seconds=3), 8000)
