@@ -7,5 +7,6 @@ _PACKAGE = Path(__file__).resolve().parent
 _ROOT = _PACKAGE if (_PACKAGE / "recipes").is_dir() else _PACKAGE.parent
 
 BUNDLED = _PACKAGE / "bundled"
+DEMO = BUNDLED / "demo"
 DATA_MANIFESTS = _ROOT / "data_manifests"
 RECIPES = _ROOT / "recipes"

@@ -1,9 +1,14 @@
 import os
 
 import pytest
+from click.testing import CliRunner
 
+import fragdec
+from fragdec.cli import main
 from fragdec.corpora.manifest import corpus_names
 from fragdec.corpora.store import data_folder
+from fragdec.formats.utterances import find_utterances
+from fragdec.resources import DEMO
 
 
 @pytest.fixture(scope="session")
@@ -27,3 +32,23 @@ def text_file(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def fragdec_command():
+    """Runs the command in this process, and returns click's result."""
+    return lambda *arguments: CliRunner().invoke(
+        main, [str(argument) for argument in arguments], catch_exceptions=False
+    )
+
+
+@pytest.fixture(scope="session")
+def decoder():
+    return fragdec.Decoder()
+
+
+@pytest.fixture(scope="session")
+def spoken():
+    """A bundled string at 8 kHz, and its words."""
+    utterance = next(one for one in find_utterances(DEMO) if one.id == "knocks")
+    return utterance.read()[0], " ".join(utterance.words)

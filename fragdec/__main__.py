@@ -1,0 +1,6 @@
+"""`python -m fragdec`."""
+
+from fragdec.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="fragdec")

@@ -1,0 +1,99 @@
+"""Many jobs, on many cores or machines. Results come back in the order of the jobs, whatever ran them."""
+
+import operator
+import threading
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from typing import Any, TypeVar
+
+from fragdec.decoder import Decoder
+from fragdec.decoding.result import Result
+from fragdec.errors import FragdecError
+from fragdec.formats.utterance import Utterance
+from fragdec.progress import track
+
+Tool = TypeVar("Tool")
+Job = TypeVar("Job")
+Outcome = TypeVar("Outcome")
+
+_CHUNKS_PER_WORKER = 16
+_LARGEST_CHUNK = 64
+_QUICK_CHUNK = 250
+_CONNECT_TIMEOUT_S = 15
+_tools = threading.local()
+
+
+@dataclass(frozen=True)
+class Workers:
+    """`jobs` processes on this machine, or the Dask cluster at `scheduler`."""
+
+    jobs: int = 1
+    scheduler: str | None = None
+
+    def map(
+        self, make_tool: Callable[[], Tool], work: Callable[[Tool, Job], Outcome], jobs: Sequence[Job], description: str
+    ) -> Iterator[Outcome]:
+        """`work(tool, job)` for each job. Each worker makes its own tool once, so a heavy one is never sent."""
+        if not self.scheduler and (self.jobs == 1 or len(jobs) <= 1):
+            outcomes: Iterator[Outcome] = map(partial(work, make_tool()), jobs) if jobs else iter(())
+        else:
+            size = max(min(len(jobs) // (_CHUNKS_PER_WORKER * self.jobs), _LARGEST_CHUNK), 1)
+            chunks = [jobs[start : start + size] for start in range(0, len(jobs), size)]
+            run = partial(_run_chunk, uuid.uuid4().hex, make_tool, work)
+            outcomes = chain.from_iterable(self._on_cluster(run, chunks) if self.scheduler else self._here(run, chunks))
+        return track(outcomes, description, len(jobs))
+
+    def chunked(self, work: Callable[[Sequence[Job]], Outcome], jobs: Sequence[Job]) -> list[Outcome]:
+        """`work(some jobs)`, for jobs too quick to send singly. The chunks do not depend on the number of workers."""
+        chunks = [jobs[start : start + _QUICK_CHUNK] for start in range(0, len(jobs), _QUICK_CHUNK)]
+        return list(self.map(lambda: work, operator.call, chunks, "Working"))
+
+    def _here(self, run: Callable[[Any], list[Any]], chunks: list[Any]) -> Iterator[list[Any]]:
+        from joblib import Parallel, delayed, parallel_config
+
+        with parallel_config("loky", inner_max_num_threads=1):
+            parallel = Parallel(self.jobs, return_as="generator", batch_size=1, max_nbytes=None)
+        return parallel(map(delayed(run), chunks))
+
+    def _on_cluster(self, run: Callable[[Any], list[Any]], chunks: list[Any]) -> Iterator[list[Any]]:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise FragdecError("a scheduler needs Dask: install fragdec with its dask extra") from None
+        try:
+            client = Client(self.scheduler, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
+        except (OSError, ValueError):
+            raise FragdecError(f"{self.scheduler}: no Dask scheduler answers there") from None
+        with client:
+            # The scheduler keeps each task, and runs it again if its worker dies.
+            for future in client.map(run, chunks, pure=False):
+                yield future.result()
+
+
+def _run_chunk(
+    key: str, make_tool: Callable[[], Tool], work: Callable[[Tool, Job], Outcome], chunk: Sequence[Job]
+) -> list[Outcome]:
+    if getattr(_tools, "key", None) != key:
+        _tools.tool = make_tool()
+        _tools.key = key
+    return [work(_tools.tool, job) for job in chunk]
+
+
+ALONE = Workers()
+
+
+def decode_all(
+    make_decoder: Callable[[], Decoder], utterances: Sequence[Utterance], workers: Workers
+) -> Iterator[Result | FragdecError]:
+    """A bad recording gives its error in place of a result, and costs nothing else."""
+    return workers.map(make_decoder, _decode_one, utterances, "Decoding")
+
+
+def _decode_one(decoder: Decoder, utterance: Utterance) -> Result | FragdecError:
+    try:
+        return decoder.decode(utterance)
+    except FragdecError as error:
+        return error

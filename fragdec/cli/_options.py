@@ -1,0 +1,94 @@
+"""Options that several commands share."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+Command = Callable[..., Any]
+
+
+def _grouped(
+    name: str, options: dict[str, Callable[[Command], Command]], build: Callable[..., Any]
+) -> Callable[[Command], Command]:
+    """Add `options` to a command, which gets them as one argument: `name=build(**their values)`."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def wrapper(**values: Any) -> Any:
+            built = build(**{key: values.pop(key) for key in options})
+            return command(**values, **{name: built})
+
+        for option in reversed(options.values()):
+            option(wrapper)
+        return wrapper
+
+    return decorate
+
+
+def _decoder_maker(**arguments: Any) -> Any:
+    from fragdec.decoder import Decoder
+
+    return functools.partial(Decoder, **arguments)
+
+
+def _workers(jobs: int, scheduler: str | None) -> Any:
+    from fragdec.batch import Workers
+
+    return Workers(jobs, scheduler)
+
+
+def _utterance_finder(allow_pipes: bool, raw_rate: int | None, raw_order: Any) -> Any:
+    from fragdec.formats.audio import RawFormat
+    from fragdec.formats.utterances import find_utterances
+
+    if bool(raw_rate) != bool(raw_order):
+        raise click.ClickException("headerless audio needs both --raw-rate and --raw-order")
+    return functools.partial(
+        find_utterances, allow_pipes=allow_pipes, raw=RawFormat(raw_rate, raw_order) if raw_rate else None
+    )
+
+
+decoder_options = _grouped(
+    "make_decoder",
+    {
+        "method": click.option(
+            "--method",
+            type=click.Choice(["fragments", "fixed", "none"]),
+            default="fragments",
+            show_default=True,
+            help="The joint search, one fixed mask, or no mask.",
+        ),
+        "mask": click.option(
+            "--mask",
+            default="learned",
+            show_default=True,
+            metavar="NAME|FILE.py:FUNC|MODULE:FUNC",
+            help="The evidence for each cell. The names are learned, cues, soft and hard.",
+        ),
+        "model": click.option("--model", type=Path, help="Word models.  [default: the bundled digits]"),
+        "grammar": click.option("--grammar", type=Path, help="A JSGF file.  [default: any words, in any order]"),
+        "beam": click.option("--beam", type=float, help="Prune hypotheses this far behind the best.  [default: tuned]"),
+        "exact": click.option("--exact", is_flag=True, help="Prune nothing and approximate nothing. It is slow."),
+    },
+    _decoder_maker,
+)
+worker_options = _grouped(
+    "workers",
+    {
+        "jobs": click.option("--jobs", "-j", type=click.IntRange(1), default=1, show_default=True, help="Processes."),
+        "scheduler": click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address."),
+    },
+    _workers,
+)
+input_options = _grouped(
+    "find_utterances",
+    {
+        "allow_pipes": click.option("--allow-pipes", is_flag=True, help="Run the commands in a wav.scp."),
+        "raw_rate": click.option("--raw-rate", type=int, metavar="HZ", help="The rate of headerless 16-bit audio."),
+        "raw_order": click.option("--raw-order", type=click.Choice(["little", "big"]), help="Its byte order."),
+    },
+    _utterance_finder,
+)

@@ -1,0 +1,68 @@
+"""`fragdec decode`."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from fragdec.cli._options import decoder_options, input_options, worker_options
+from fragdec.cli._output import emit, refuse_to_overwrite
+from fragdec.errors import FragdecError
+
+if TYPE_CHECKING:
+    from fragdec.batch import Workers
+    from fragdec.decoder import Decoder
+    from fragdec.decoding.result import Result
+    from fragdec.formats.utterance import Utterance
+
+
+@click.command()
+@click.argument("audio", nargs=-1, required=True, type=Path)
+@decoder_options
+@click.option("--format", type=click.Choice(["text", "trn", "ctm", "json"]), default="text", show_default=True)
+@click.option("--output", "-o", type=Path, help="Write here, and not to standard output.")
+@worker_options
+@input_options
+def decode(
+    audio: Sequence[Path],
+    make_decoder: Callable[[], "Decoder"],
+    format: str,
+    output: Path | None,
+    workers: "Workers",
+    find_utterances: Callable[..., list["Utterance"]],
+) -> None:
+    """Recognise the words in files, folders, data directories or manifests."""
+    from fragdec.batch import decode_all
+
+    utterances = find_utterances(audio)
+    if format == "ctm":
+        utterances.sort(key=lambda utterance: utterance.id)  # sclite needs that order.
+    refuse_to_overwrite(output, audio, utterances)
+    failures = []
+
+    def results() -> Iterator[tuple[str, "Result"]]:
+        for utterance, result in zip(utterances, decode_all(make_decoder, utterances, workers), strict=True):
+            if isinstance(result, FragdecError):
+                failures.append(result)
+                click.echo(f"Error: {result}", err=True)
+            else:
+                yield utterance.id, result
+        if len(failures) == len(utterances):
+            raise click.exceptions.Exit(1)  # With nothing to write, an earlier output stays.
+
+    emit(_lines(format, results()), output)
+    if failures:
+        raise click.exceptions.Exit(1)
+
+
+def _lines(format: str, results: Iterator[tuple[str, "Result"]]) -> Iterator[str]:
+    from fragdec.formats.words import format_lines
+
+    for id, result in results:
+        if format == "json":
+            yield json.dumps({"id": id, "text": result.text, **asdict(result)}, ensure_ascii=False)
+        else:
+            yield from format_lines(format, id, result.words)

@@ -1,0 +1,54 @@
+"""`fragdec show`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from fragdec.cli._options import decoder_options, input_options
+from fragdec.cli._output import emit, refuse_to_overwrite
+from fragdec.errors import FragdecError
+
+if TYPE_CHECKING:
+    from fragdec.decoder import Decoder
+    from fragdec.formats.utterance import Utterance
+
+_LONGEST_S = 60
+
+
+@click.command()
+@click.argument("audio", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--output", "-o", type=Path, required=True, metavar="PICTURE", help="A .png, .svg or .pdf file.")
+@click.option("--start", "start_s", type=float, default=0.0, metavar="SECONDS", help="Where to start.")
+@click.option("--end", "end_s", type=float, metavar="SECONDS", help="Where to end, at most a minute later.")
+@decoder_options
+@input_options
+def show(
+    audio: Path,
+    output: Path,
+    start_s: float,
+    end_s: float | None,
+    make_decoder: Callable[[], "Decoder"],
+    find_utterances: Callable[..., list["Utterance"]],
+) -> None:
+    """Draw a recording's ratemap, mask, fragments, chosen fragments and words."""
+    from dataclasses import replace
+
+    from fragdec.reports.picture import decode_figure
+    from fragdec.reports.plots import save_figure
+
+    refuse_to_overwrite(output, [audio])
+    utterance, *others = find_utterances(audio)
+    if others:
+        raise FragdecError(f"{audio}: lists several recordings, and a picture shows one")
+    if start_s or end_s is not None:
+        utterance = replace(utterance, start_s=start_s, end_s=end_s)
+    with utterance.open() as reader:
+        if not 0.02 <= (duration_s := reader.sample_count / reader.sample_rate) <= _LONGEST_S:
+            raise FragdecError(
+                f"{audio}: lasts {duration_s:g} s, and a picture shows 0.02 to {_LONGEST_S} s: see --start and --end"
+            )
+    explanation = make_decoder().explain(utterance)
+    save_figure(decode_figure(explanation, utterance.id + (f", from {start_s:g} s" if start_s else "")), output)
+    emit([" ".join([utterance.id, *explanation.words])], None)

@@ -1,0 +1,1 @@
+"""What a recording shows about its sources, before any model is asked."""

@@ -1,0 +1,1 @@
+"""The steps from one Scene and its evidence to words."""

@@ -1,0 +1,108 @@
+"""The joint search of one Scene, from its evidence."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fragdec.decoding.proposal import Proposal, Proposer, no_proposal
+from fragdec.decoding.settings import Settings
+from fragdec.decoding.view import View, estimate_level_db, make_view
+from fragdec.models.grammar import Grammar, word_loop
+from fragdec.models.model import Model
+from fragdec.models.topology import SILENCE
+from fragdec.scene import Scene
+from fragdec.search.exact import exact_scores
+from fragdec.search.fast import fast_scorer, pack_cepstral, pack_spectral
+from fragdec.search.graph import Span, compile_graph, word_spans
+from fragdec.search.viterbi import AT_THE_START, BestPath, search
+from fragdec.segregation.evidence import Evidence
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """All that the search saw and chose. Arrays are (frames, channels) unless they say otherwise."""
+
+    scene: Scene
+    evidence: Evidence
+    level_db: np.ndarray  # (frames, 1), the speech level
+    proposal: Proposal
+    view: View
+    path: BestPath
+    states: np.ndarray  # (frames,), of the model
+    spans: list[Span]
+
+    @property
+    def words(self) -> list[str]:
+        return [span.word for span in self.spans]
+
+    @property
+    def labels(self) -> np.ndarray:
+        """(fragments,), True for speech."""
+        labels = self.proposal.log_odds > 0
+        labels[self.view.searched] = self.path.labels
+        return labels
+
+    @property
+    def mask(self) -> np.ndarray:
+        """The mask under the chosen labels."""
+        return self.view.mask_under(self.proposal.fragments, self.labels)
+
+    @property
+    def repaired_db(self) -> np.ndarray:
+        """The speech alone, relative to its level."""
+        return self.view.hidden_db + self.mask * (self.view.seen_db - self.view.hidden_db)
+
+
+class Engine:
+    """With no `proposer` there are no fragments, and the mask is fixed."""
+
+    def __init__(
+        self,
+        model: Model,
+        settings: Settings,
+        proposer: Proposer | None = None,
+        grammar: Grammar | None = None,
+        exact: bool = False,
+    ):
+        self.model, self.settings, self.proposer, self.exact = model, settings, proposer, exact
+        self.graph = compile_graph(model.topology, grammar or word_loop(model.topology.words), settings.word_penalty)
+        self.spectral, self.cepstral, self.prior = (
+            pack_spectral(model.spectral),
+            pack_cepstral(model.cepstral),
+            pack_spectral(model.prior),
+        )
+        self.whole_frames = self.cepstral if model.cepstral else pack_cepstral(model.spectral)
+
+    def explain(
+        self,
+        scene: Scene,
+        evidence: Evidence,
+        start: int = 0,
+        previous_state: int = AT_THE_START,
+        must_end: bool = True,
+    ) -> Explanation:
+        """Frames before `start` are context only: the search takes over there, from `previous_state` of the graph."""
+        level_db, proposal = self.propose(scene, evidence)
+        view = make_view(scene, evidence, level_db, proposal, self.prior, self.settings, start)
+        path = self.search(view, previous_state, must_end)
+        states = np.concatenate([np.full(start, SILENCE), self.graph.model_state[path.states]])
+        return Explanation(
+            scene, evidence, level_db, proposal, view, path, states, word_spans(self.model.topology, states)
+        )
+
+    def propose(self, scene: Scene, evidence: Evidence) -> tuple[np.ndarray, Proposal]:
+        level_db = estimate_level_db(scene, evidence)
+        return level_db, self.proposer(scene, evidence, level_db, self.settings) if self.proposer else no_proposal(
+            scene
+        )
+
+    def search(self, view: View, previous_state: int = AT_THE_START, must_end: bool = True) -> BestPath:
+        observed = view.cells, view.features, view.schedule, self.settings.scoring
+        if self.exact:
+            table = exact_scores(self.model.spectral, self.model.cepstral, *observed)
+            return search(self.graph, table, view.schedule, view.log_odds, np.inf, previous_state, must_end)
+        scorer = fast_scorer(self.spectral, self.cepstral, *observed)
+        path = search(self.graph, scorer, view.schedule, view.log_odds, self.settings.beam, previous_state, must_end)
+        if must_end and not path.complete:  # The beam has lost every path that the grammar allows.
+            return search(self.graph, scorer, view.schedule, view.log_odds, np.inf, previous_state)
+        return path

@@ -1,0 +1,36 @@
+"""What the decoder heard."""
+
+from dataclasses import dataclass
+
+from fragdec.formats.words import Word
+
+
+@dataclass(frozen=True)
+class Fragment:
+    """The box around a fragment, and its label."""
+
+    start_s: float
+    end_s: float
+    low_hz: float
+    high_hz: float
+    speech: bool
+
+
+@dataclass(frozen=True)
+class Result:
+    """`exact` says that no labelling or path was passed over, so that nothing can score higher.
+
+    That needs `exact=True`, room in the search for every fragment, and a recording of one block. `crowded` says
+    that there was no such room: too many fragments were open at once, and the least important kept their masks.
+    """
+
+    words: tuple[Word, ...]
+    fragments: tuple[Fragment, ...]
+    log_score: float
+    exact: bool
+    crowded: bool
+    duration_s: float
+
+    @property
+    def text(self) -> str:
+        return " ".join(word.text for word in self.words)

@@ -1,0 +1,64 @@
+"""The decoder's tunable numbers. `bundled/settings.toml` holds their tuned values for each family of masks."""
+
+import math
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+
+from fragdec.errors import FragdecError
+from fragdec.resources import BUNDLED
+from fragdec.search.observation import Marginal
+from fragdec.search.scoring import Scoring
+from fragdec.segregation.grouping import Grouping
+
+MOST_OPEN = 8
+
+
+@dataclass(frozen=True)
+class Settings:
+    # Scoring a frame.
+    marginal: Marginal = "bounded"
+    density_db: float = 10.0  # The width that makes a density comparable with a probability.
+    mask_bias: float = 0.0  # Added to every cell's log odds of speech.
+    mask_sharpness: float = 1.0  # Multiplies them.
+    spectral_weight: float = 0.3
+    cepstral_weight: float = 0.3
+    word_penalty: float = 10.0
+    filler_cost: float = math.inf
+    beam: float = 120.0
+    # Making fragments.
+    height_db: float = 6.0  # Cells must stand so far above the floor,
+    range_db: float = 30.0  # and within this of the speech level.
+    smallest: int = 12
+    weakest_link: float = 2.0
+    largest_difference: float = 0.3
+    longest: int = 40
+    # Choosing among them.
+    speech_log_odds: float = 2.0  # The speech label raises a fragment's mean log odds at least this high,
+    noise_log_odds: float = -2.0  # and the noise label sinks them at least this low.
+    prior_weight: float = 1.0
+    speech_bonus: float = 0.0  # For each cell that is labelled speech.
+    certainty: float = 3.0  # A fragment whose prior log odds pass this takes its label without a search.
+    most_open: int = 4
+    divisor: float = 1.0
+    silence_share: float = 60.0
+
+    def __post_init__(self) -> None:
+        if not self.beam > 0:
+            raise FragdecError(f"the beam must be above 0, not {self.beam}")
+        if not 0 <= self.most_open <= MOST_OPEN:
+            raise FragdecError(f"most_open must be from 0 to {MOST_OPEN}, not {self.most_open}")
+
+    @property
+    def scoring(self) -> Scoring:
+        return Scoring(self.spectral_weight, self.cepstral_weight, self.divisor, self.silence_share, self.filler_cost)
+
+    @property
+    def grouping(self) -> Grouping:
+        return Grouping(int(self.smallest), float(self.weakest_link), float(self.largest_difference), int(self.longest))
+
+
+@cache
+def tuned_settings(family: str, method: str) -> Settings:
+    tables = tomllib.loads((BUNDLED / "settings.toml").read_text(encoding="utf-8"))
+    return Settings(**tables[family][method])

@@ -1,0 +1,86 @@
+"""What each system heard in each mixture, and the file that keeps it."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fragdec.errors import FragdecError
+from fragdec.evaluation.word_errors import DIGIT_WORD_MAP, WordErrors, count_errors
+from fragdec.formats.files import read_text, write_lines
+
+FORMAT_VERSION = 1
+CLEAN = "clean"
+
+
+class Item(NamedTuple):
+    id: str
+    words: tuple[str, ...]
+    string: str  # The clean string, which several mixtures share.
+    speaker: str
+    corpus: str
+    noise: str
+    snr_db: float | None
+
+
+class Outcome(NamedTuple):
+    words: tuple[str, ...]
+    pure_cells: int = 0  # Those that agree with their fragment's majority in the oracle mask.
+    fragment_cells: int = 0
+
+    @classmethod
+    def from_json(cls, row: list[Any]) -> "Outcome":
+        return cls(tuple(row[0]), *row[1:])
+
+
+class SystemResults(NamedTuple):
+    name: str
+    is_oracle: bool
+    settings: dict[str, Any]
+    outcomes: list[Outcome]  # One for each item.
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} (oracle)" if self.is_oracle and "oracle" not in self.name.lower() else self.name
+
+
+def errors_of(items: Iterable[Item], outcomes: Iterable[Outcome]) -> WordErrors:
+    pairs = zip(items, outcomes, strict=True)
+    return sum((count_errors(item.words, outcome.words, DIGIT_WORD_MAP) for item, outcome in pairs), WordErrors())
+
+
+@dataclass(frozen=True)
+class Results:
+    items: Sequence[Item]
+    systems: Sequence[SystemResults]
+    about: dict[str, Any] = field(default_factory=dict)  # The recipe and the versions.
+
+    def errors(self, system: SystemResults, keep: Callable[[Item], bool]) -> WordErrors:
+        kept = [index for index, item in enumerate(self.items) if keep(item)]
+        return errors_of((self.items[index] for index in kept), (system.outcomes[index] for index in kept))
+
+    def save(self, path: Path) -> None:
+        systems = [system._asdict() for system in self.systems]
+        stored = {
+            "version": FORMAT_VERSION,
+            "about": self.about,
+            "items": [item._asdict() for item in self.items],
+            "systems": systems,
+        }
+        write_lines(path, [json.dumps(stored)])
+
+    @classmethod
+    def load(cls, path: Path) -> "Results":
+        try:
+            stored = json.loads(read_text(path))
+            if stored["version"] > FORMAT_VERSION:
+                raise FragdecError(f"{path}: its format is newer than version {FORMAT_VERSION}: upgrade fragdec")
+            items = [Item(**row | {"words": tuple(row["words"])}) for row in stored["items"]]
+            systems = [
+                SystemResults(**row | {"outcomes": list(map(Outcome.from_json, row["outcomes"]))})
+                for row in stored["systems"]
+            ]
+            return cls(items, systems, stored["about"])
+        except (json.JSONDecodeError, KeyError, TypeError):
+            raise FragdecError(f"{path}: not a file of fragdec results") from None

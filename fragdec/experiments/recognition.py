@@ -1,0 +1,76 @@
+"""Tune systems on dev, and run them on mixtures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fragdec.batch import Workers
+from fragdec.evaluation.results import Item, Outcome, errors_of
+from fragdec.experiments.store import Store, read_json, write_json
+from fragdec.experiments.systems import Plan, build_system
+from fragdec.experiments.trials import Condition, item_of, make_trial, speech_of
+from fragdec.frontend.settings import FrontEnd
+from fragdec.progress import log
+
+
+@dataclass(frozen=True)
+class Laboratory:
+    store: Store
+    workers: Workers
+    front_end: FrontEnd
+
+    def items(self, conditions: Sequence[Condition]) -> list[Item]:
+        return [
+            item_of(condition, speech)
+            for condition in conditions
+            for speech in speech_of(condition, self.front_end.sample_rate)
+        ]
+
+    def outcomes(self, plans: Sequence[Plan], conditions: Sequence[Condition], description: str) -> list[list[Outcome]]:
+        """For each plan, the outcome of each item. A condition is stored as soon as it is done."""
+        identities = [plan.identity for plan in plans]
+        paths = {
+            condition: [self.store.path("outcomes.json", identity, condition) for identity in identities]
+            for condition in conditions
+        }
+        missing = {
+            condition: {path: plan for path, plan in zip(own, plans, strict=True) if not path.exists()}
+            for condition, own in paths.items()
+        }
+        jobs = [(condition, list(own.values())) for condition, own in missing.items() if own]
+        front_end = self.front_end
+        for (condition, _), by_plan in zip(
+            jobs, self.workers.map(lambda: front_end, _run_condition, jobs, description), strict=True
+        ):
+            for path, outcomes in zip(missing[condition], by_plan, strict=True):
+                write_json(path, outcomes)
+        return [
+            [Outcome.from_json(row) for own in paths.values() for row in read_json(own[index])]
+            for index in range(len(plans))
+        ]
+
+    def tune(self, plans: Sequence[Plan], conditions: Sequence[Condition]) -> list[Plan]:
+        """Try each listed value of each setting in turn, and keep those that make fewer errors."""
+        best, items = list(plans), self.items(conditions)
+        for step in range(max(len(plan.system.tune) for plan in plans)):
+            candidates = []
+            for index, plan in enumerate(best):
+                for name, values in list(plan.system.tune.items())[step : step + 1]:
+                    candidates += [
+                        (index, plan),
+                        *((index, plan._replace(settings=plan.settings | {name: value})) for value in values),
+                    ]
+            log.info("Tuning on dev: %d candidates", len(candidates))
+            outcomes = self.outcomes([plan for _, plan in candidates], conditions, "Tuning")
+            fewest: dict[int, int] = {}
+            for (index, plan), own in zip(candidates, outcomes, strict=True):
+                errors = errors_of(items, own).errors
+                if errors < fewest.get(index, errors + 1):
+                    best[index], fewest[index] = plan, errors
+        return best
+
+
+def _run_condition(front_end: FrontEnd, job: tuple[Condition, list[Plan]]) -> list[tuple[Outcome, ...]]:
+    condition, plans = job
+    systems = [build_system(plan) for plan in plans]
+    trials = (make_trial(condition, speech, front_end) for speech in speech_of(condition, front_end.sample_rate))
+    return list(zip(*([system(trial) for system in systems] for trial in trials), strict=True))

@@ -1,0 +1,52 @@
+"""A run's finished work, kept so that a killed run resumes and a changed one reuses nothing stale."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_json
+
+from fragdec.formats.files import read_text, write_lines
+from fragdec.resources import BUNDLED
+
+
+def digest(*parts: Any) -> str:
+    """Names a piece of work by all that it depends on, fragdec's own code and bundled files included."""
+    return hashlib.sha256(_own_digest() + to_json(parts)).hexdigest()[:16]
+
+
+def file_digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+@cache
+def _own_digest() -> bytes:
+    paths = [*BUNDLED.parent.rglob("*.py"), *BUNDLED.glob("*.*")]
+    return "".join(map(file_digest, sorted(paths))).encode()
+
+
+@dataclass(frozen=True)
+class Store:
+    folder: Path
+
+    def path(self, name: str, *depends_on: Any) -> Path:
+        return self.folder / f"{digest(*depends_on)}-{name}"
+
+    def file(self, name: str, depends_on: Any, write: Callable[[Path], None]) -> Path:
+        """`write` must be atomic, so that a file which exists is whole."""
+        path = self.path(name, depends_on)
+        if not path.exists():
+            write(path)
+        return path
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_lines(path, [json.dumps(value)])
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(read_text(path))

@@ -1,0 +1,1 @@
+"""Fill in what the noise hides."""

@@ -1,0 +1,108 @@
+"""One recording, and its analyses on demand."""
+
+from functools import cached_property
+
+import numpy as np
+
+from fragdec.cues.correlogram import correlogram
+from fragdec.cues.floor import noise_floor_db
+from fragdec.cues.onsets import change_db
+from fragdec.cues.periodicity import Periodicity, track_pitches
+from fragdec.formats.audio import as_float_samples
+from fragdec.frontend.decibels import to_db
+from fragdec.frontend.gammatone import Filtered, filter_samples
+from fragdec.frontend.mel import mel_power
+from fragdec.frontend.settings import FrontEnd, frame_times_s
+from fragdec.frontend.waveform import mono_at_rate
+
+
+class Scene:
+    """A recording on the decoder's grid of 10 ms frames and frequency channels.
+
+    Each analysis is made when it is first asked for. All are read-only, because several systems may share one Scene.
+    """
+
+    def __init__(self, samples: np.ndarray, sample_rate: int, front_end: FrontEnd | None = None, id: str = ""):
+        front_end = front_end or FrontEnd()
+        samples = as_float_samples(samples)
+        waveform = mono_at_rate(samples, sample_rate, front_end.sample_rate)
+        vars(self).update(
+            id=id,
+            samples=_read_only(samples),
+            sample_rate=sample_rate,
+            front_end=front_end,
+            waveform=_read_only(waveform),
+            shape=(len(waveform) // front_end.hop, front_end.channels),
+        )
+
+    id: str
+    samples: np.ndarray  # As the recording came, in units of full scale: (samples,) or (samples, microphones).
+    sample_rate: int
+    front_end: FrontEnd
+    waveform: np.ndarray  # One channel, at the front end's rate.
+    shape: tuple[int, int]  # (frames, channels), which every mask must have.
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"a Scene is read-only, so {name} cannot be set")
+
+    def on(self, front_end: FrontEnd) -> "Scene":
+        """The same recording, through another filterbank."""
+        return self if front_end == self.front_end else Scene(self.samples, self.sample_rate, front_end, self.id)
+
+    @cached_property
+    def times_s(self) -> np.ndarray:
+        return _read_only(frame_times_s(self.shape[0]))
+
+    @cached_property
+    def centres_hz(self) -> np.ndarray:
+        return _read_only(self.front_end.centres_hz)
+
+    @cached_property
+    def power(self) -> np.ndarray:
+        """(frames, channels), in units of full scale squared."""
+        if self.front_end.kind == "mel":
+            return _read_only(mel_power(self.waveform, self.front_end))
+        return _read_only(self._filtered.power)
+
+    @cached_property
+    def ratemap(self) -> np.ndarray:
+        """(frames, channels), in dB relative to full scale."""
+        return _read_only(to_db(self.power))
+
+    @cached_property
+    def floor_db(self) -> np.ndarray:
+        """(frames, channels), the level of the steady background."""
+        return _read_only(noise_floor_db(self.ratemap))
+
+    @cached_property
+    def change_db(self) -> np.ndarray:
+        """(frames, channels), the rise in level over 20 ms."""
+        return _read_only(change_db(self.ratemap, self.floor_db))
+
+    @cached_property
+    def onsets_db(self) -> np.ndarray:
+        return _read_only(np.maximum(self.change_db, 0))
+
+    @cached_property
+    def offsets_db(self) -> np.ndarray:
+        return _read_only(np.maximum(-self.change_db, 0))
+
+    @property
+    def correlogram(self) -> np.ndarray:
+        """(frames, channels, lags), at `fragdec.cues.correlogram.LAGS_S`. It is large, so it is not kept."""
+        return correlogram(self._filtered.waves, self.shape[0])[..., : self.shape[1]].transpose(0, 2, 1)
+
+    @cached_property
+    def periodicity(self) -> Periodicity:
+        tracks = track_pitches(correlogram(self._filtered.waves, self.shape[0]), self.ratemap, self.floor_db)
+        return Periodicity(*map(_read_only, tracks))
+
+    @cached_property
+    def _filtered(self) -> Filtered:
+        return filter_samples(self.waveform, self.front_end)
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,1 @@
+"""Likelihoods of partly hidden speech, and the search for words and fragments."""

@@ -1,0 +1,30 @@
+"""Ordinary GMM-HMM recognition of whole feature vectors, for alignment and for the baselines."""
+
+import numpy as np
+
+from fragdec.models.mixtures import Mixtures
+from fragdec.search.fast import fast_scorer, pack_cepstral, pack_spectral
+from fragdec.search.graph import Graph
+from fragdec.search.observation import marginal_cells, plain_features
+from fragdec.search.schedule import make_schedule
+from fragdec.search.scoring import Scoring
+from fragdec.search.viterbi import BestPath, search
+
+_NO_CELLS = marginal_cells(
+    np.zeros((0, 0), np.float32), np.zeros((0, 0), np.int32), np.zeros((2, 0, 0), np.float32), "bounded", 1.0
+)
+
+
+class Recogniser:
+    def __init__(self, mixtures: Mixtures):
+        self._streams = pack_spectral(None), pack_cepstral(mixtures)
+
+    def best_path(self, graph: Graph, features: np.ndarray, beam: float = np.inf) -> BestPath:
+        schedule = make_schedule(len(features))
+        scoring = Scoring(spectral=0.0, cepstral=1.0)
+        return search(
+            graph,
+            fast_scorer(*self._streams, _NO_CELLS, plain_features(features), schedule, scoring),
+            schedule,
+            beam=beam,
+        )

@@ -1,0 +1,1 @@
+"""Masks, fragments and P(S | Y), built in and plugged in."""

@@ -1,0 +1,64 @@
+"""From what a user passes as a mask, to a function of a Scene."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from fragdec.errors import FragdecError
+from fragdec.scene import Scene
+from fragdec.segregation.evidence import Evidence
+from fragdec.segregation.masks import checked_evidence, cue_mask, hard_mask, no_mask, soft_mask
+from fragdec.segregation.network import Network
+from fragdec.segregation.plugins import PluginError, load_function
+
+MaskFunction = Callable[[Scene], np.ndarray | Evidence]
+
+
+@dataclass(frozen=True)
+class Estimator:
+    function: MaskFunction
+    family: str  # Chooses the tuned settings and P(S | Y).
+    built_in: bool = True  # Built-in masks look only a few seconds around, so they can work block by block.
+
+    def __call__(self, scene: Scene) -> Evidence:
+        if not scene.shape[0]:
+            return Evidence(no_mask(scene))
+        try:
+            estimate = self.function(scene)
+        except Exception as error:
+            if self.built_in or isinstance(error, FragdecError):
+                raise
+            raise PluginError(f"the mask function failed on {scene.id or 'a recording'}") from error
+        return checked_evidence(estimate, scene.shape)
+
+
+_PLAIN: dict[str, MaskFunction] = {"cues": cue_mask, "soft": soft_mask, "hard": hard_mask, "none": no_mask}
+NAMES = ("learned", *_PLAIN)
+
+
+def find_estimator(mask: str | Path | MaskFunction | Estimator) -> Estimator:
+    """A built-in name, a network's .npz file, FILE.py:FUNC, MODULE:FUNC, or the function itself."""
+    if isinstance(mask, Estimator):
+        return mask
+    if isinstance(mask, Network):
+        return Estimator(mask, "learned")
+    if callable(mask):
+        return Estimator(mask, "other", built_in=False)
+    mask = str(mask)
+    if mask in _PLAIN:
+        return Estimator(_PLAIN[mask], mask)
+    if mask == "learned" or mask.lower().endswith(".npz"):
+        return Estimator(_bundled_network() if mask == "learned" else Network.load(Path(mask)), "learned")
+    if ":" not in mask:
+        raise FragdecError(
+            f"there is no mask {mask!r}: choose from {', '.join(NAMES)}, or give FILE.py:FUNC or MODULE:FUNC"
+        )
+    return Estimator(load_function(mask), "other", built_in=False)
+
+
+@cache
+def _bundled_network() -> Network:
+    return Network.load()

@@ -1,0 +1,1 @@
+"""All fitting: word models, masks and adaptation."""

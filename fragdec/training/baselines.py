@@ -1,0 +1,84 @@
+"""The ordinary recognisers that fragdec is compared with: GMM-HMMs on normalised MFCCs, trained clean or in noise."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fragdec.frontend.cepstra import cepstral_features
+from fragdec.frontend.decibels import to_db, to_power
+from fragdec.frontend.resynthesis import apply_gains
+from fragdec.frontend.settings import FrontEnd
+from fragdec.models.grammar import word_loop
+from fragdec.models.model import Model
+from fragdec.scene import Scene
+from fragdec.search.graph import compile_graph, word_spans
+from fragdec.search.recogniser import Recogniser
+from fragdec.segregation.evidence import Evidence
+from fragdec.training.discriminative import discriminate
+from fragdec.training.example import Example
+from fragdec.training.hmms import variance_floor
+from fragdec.training.mixtures import fit_states
+
+_RANGE_DB = 45.0
+
+
+@dataclass(frozen=True)
+class BaselineSettings:
+    word_penalty: float = 60.0
+    # For a mask that is applied to the signal first.
+    mask_power: float = 1.0
+    attenuation_db: float = 40.0  # The most that it may take away.
+
+
+def mel_front_end(sample_rate: int) -> FrontEnd:
+    return FrontEnd("mel", sample_rate, 26, 60.0, sample_rate / 2 - 100.0)
+
+
+def normalised_mfccs(mel_power: np.ndarray) -> np.ndarray:
+    """Each feature gets zero mean and unit variance over the utterance."""
+    features = cepstral_features(to_db(mel_power + mel_power.max() * 10 ** (-_RANGE_DB / 10)))
+    return (features - features.mean(axis=0)) / (features.std(axis=0) + 1e-3)
+
+
+def train_baseline(
+    model: Model, aligned: Iterable[tuple[np.ndarray, np.ndarray]], gaussians: int, discriminative_rounds: int
+) -> Model:
+    """From samples and their states. It gets `model`'s topology, its clean alignments and the same training.
+
+    The result is `model` with MFCC mixtures in place of its cepstral ones, which only `Baseline` can use.
+    """
+    front_end, examples, paths = mel_front_end(model.front_end.sample_rate), [], []
+    for samples, states in aligned:
+        words = tuple(span.word for span in word_spans(model.topology, states))
+        examples.append(Example("", normalised_mfccs(Scene(samples, front_end.sample_rate, front_end).power), words))
+        paths.append(states)
+    frames = np.concatenate([example.features for example in examples])
+    mixtures = fit_states(frames, np.concatenate(paths), len(model.topology.stay), gaussians, variance_floor(frames))
+    return replace(model, cepstral=discriminate(model.topology, mixtures, examples, discriminative_rounds))
+
+
+class Baseline:
+    def __init__(self, model: Model, settings: BaselineSettings):
+        assert model.cepstral
+        self.front_end, self._topology, self._settings = (
+            mel_front_end(model.front_end.sample_rate),
+            model.topology,
+            settings,
+        )
+        self._recogniser = Recogniser(model.cepstral)
+        self._graph = compile_graph(model.topology, word_loop(model.topology.words), settings.word_penalty)
+
+    def words(self, scene: Scene, evidence: Evidence | None = None) -> list[str]:
+        """With `evidence`, the signal is masked first."""
+        samples = scene.waveform
+        if evidence:
+            speech, depth_db, _ = evidence
+            gains = speech if depth_db is None else to_power(-(1 - speech) * depth_db / 2)
+            gains = np.maximum(gains**self._settings.mask_power, 10 ** (-self._settings.attenuation_db / 20))
+            samples = apply_gains(samples, scene.front_end.sample_rate, gains, scene.centres_hz)
+        return self.words_from_mel(Scene(samples, scene.front_end.sample_rate, self.front_end).power)
+
+    def words_from_mel(self, mel_power: np.ndarray) -> list[str]:
+        path = self._recogniser.best_path(self._graph, normalised_mfccs(mel_power))
+        return [span.word for span in word_spans(self._topology, self._graph.model_state[path.states])]

@@ -1,0 +1,101 @@
+"""Fit the cues' weights on training mixtures: for the `cues` mask, for grouping, and for P(S | Y)."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from fragdec.cues.level import DEPTH_DB, reference_db
+from fragdec.decoding.proposal import Proposer, candidate_cells
+from fragdec.decoding.settings import Settings
+from fragdec.decoding.view import estimate_level_db
+from fragdec.scene import Scene
+from fragdec.segregation.cue_evidence import Features, cell_features, link_features
+from fragdec.segregation.evidence import Evidence
+from fragdec.segregation.fragments import Fragments
+from fragdec.segregation.masks import cue_mask, oracle_mask
+from fragdec.segregation.prior import fragment_features
+from fragdec.segregation.weights import CueWeights, Weights
+from fragdec.training.scenes import SceneMaker
+
+_CELLS_PER_SCENE = 200
+
+
+class Labelled(NamedTuple):
+    scene: Scene
+    oracle: np.ndarray
+
+
+class _Rows(NamedTuple):
+    features: Features
+    truth: np.ndarray
+    importance: np.ndarray
+
+
+def labelled_scenes(maker: SceneMaker, indices: Iterable[int]) -> list[Labelled]:
+    triples = (maker.scene(index).scenes(maker.model) for index in indices)
+    return [Labelled(mixture, oracle_mask(speech, noise)) for mixture, speech, noise in triples]
+
+
+def fit_cell_weights(scenes: Sequence[Labelled], settings: Settings, seed: int) -> CueWeights:
+    """The mask and the links. The priors are left empty, since they depend on the fragments that these make."""
+    rng = np.random.default_rng(seed)
+
+    def sample(features: Features, truth: np.ndarray, eligible: np.ndarray) -> _Rows:
+        chosen = np.unravel_index(rng.permutation(np.flatnonzero(eligible))[:_CELLS_PER_SCENE], truth.shape)
+        return _Rows(
+            {name: np.broadcast_to(values, truth.shape)[chosen] for name, values in features.items()},
+            truth[chosen],
+            np.ones(len(chosen[0])),
+        )
+
+    weights = CueWeights(
+        _fit(
+            [
+                sample(cell_features(scene), oracle, scene.ratemap > reference_db(scene.power) - DEPTH_DB)
+                for scene, oracle in scenes
+            ]
+        ),
+        [],
+        {},
+    )
+    rows: tuple[list[_Rows], list[_Rows]] = ([], [])
+    for scene, oracle in scenes:
+        mask = cue_mask(scene, weights)
+        candidates = candidate_cells(scene, estimate_level_db(scene, Evidence(mask)), settings)
+        for axis in (0, 1):
+            same, both = oracle == np.roll(oracle, 1, axis), candidates & np.roll(candidates, 1, axis)
+            rows[axis].append(sample(link_features(scene, mask, axis), same, both))
+    return replace(weights, links=[_fit(own) for own in rows])
+
+
+def fit_prior(
+    scenes: Sequence[Labelled],
+    estimate: Callable[[Scene], Evidence],
+    weights: CueWeights,
+    settings: Settings,
+    without: Collection[str] = (),
+) -> Weights:
+    """A fragment is speech if most of its cells are. The features in `without` get no weight."""
+    rows = []
+    for scene, oracle in scenes:
+        evidence = estimate(scene)
+        fragments = Fragments(
+            Proposer(weights, "").regions(scene, evidence, estimate_level_db(scene, evidence), settings)
+        )
+        features = fragment_features(scene, evidence.speech, fragments)
+        features |= {name: np.zeros(len(fragments)) for name in without}
+        rows.append(_Rows(features, fragments.means(oracle) > 0.5, np.sqrt(fragments.sizes / 100)))
+    return _fit(rows)
+
+
+def _fit(rows: Sequence[_Rows]) -> Weights:
+    from sklearn.linear_model import LogisticRegression
+
+    names = list(rows[0].features)
+    table = np.stack([np.concatenate([row.features[name] for row in rows]) for name in names], axis=1)
+    truth, importance = np.concatenate([row.truth for row in rows]), np.concatenate([row.importance for row in rows])
+    fitted = LogisticRegression(solver="newton-cholesky").fit(table.astype(float), truth, importance)
+    values = [*fitted.coef_[0], fitted.intercept_[0]]
+    return {name: round(float(value), 4) for name, value in zip([*names, "bias"], values, strict=True)}

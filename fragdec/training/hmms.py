@@ -1,0 +1,124 @@
+"""Embedded Viterbi training of whole-word HMMs, on any features, from transcripts with no times."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from fragdec.batch import ALONE, Workers
+from fragdec.errors import FragdecError
+from fragdec.models.grammar import word_sequence
+from fragdec.models.mixtures import Mixtures
+from fragdec.models.topology import SILENCE, Topology
+from fragdec.progress import log, track
+from fragdec.search.graph import compile_graph, word_spans
+from fragdec.search.recogniser import Recogniser
+from fragdec.training.example import Example
+from fragdec.training.first_estimates import first_estimates
+from fragdec.training.mixtures import fit_states
+
+_FIRST_STATES = 8
+_FRAMES_PER_STATE = 2.6
+_STATE_RANGE = (4, 20)
+_VARIANCE_FLOOR = 0.1  # Of the variance over all frames.
+_ALIGNMENT_BEAM = 400.0
+
+
+@dataclass(frozen=True)
+class TrainedHmms:
+    topology: Topology
+    mixtures: Mixtures
+    alignments: list[np.ndarray | None]  # Model states; None where an example is too short for its words.
+
+
+def train_hmms(
+    examples: Sequence[Example], gaussians: int, states: int | None = None, workers: Workers = ALONE
+) -> TrainedHmms:
+    """With no `states`, each word gets as many as its mean length calls for."""
+    if not any(example.words for example in examples):
+        raise FragdecError("the training transcripts hold no words")
+    floor = variance_floor(np.concatenate([example.features for example in examples]))
+
+    def realign(topology: Topology, mixtures: Mixtures) -> TrainedHmms:
+        chunks = workers.chunked(partial(_align_all, topology, mixtures), examples)
+        return TrainedHmms(topology, mixtures, [path for chunk in chunks for path in chunk])
+
+    hmms = realign(*first_estimates(examples, min(states or _FIRST_STATES, _FIRST_STATES), floor))
+    for size in (1, 1, 2, 2):
+        hmms = realign(
+            *_reestimate(examples, hmms.topology, hmms.alignments, min(size, gaussians), floor, hmms.mixtures)
+        )
+    hmms = realign(*_reestimate(examples, *_resized(hmms, states), 1, floor))
+    sizes = [min(2**doublings, gaussians) for doublings in range(int(np.ceil(np.log2(gaussians))) + 1)]
+    for size in track([*sizes, gaussians], "Growing the mixtures", len(sizes) + 1):
+        hmms = realign(*_reestimate(examples, hmms.topology, hmms.alignments, size, floor, hmms.mixtures))
+    if skipped := sorted({example.id for example, path in zip(examples, hmms.alignments, strict=True) if path is None}):
+        log.warning("Skipped %d examples shorter than their words' states: %s", len(skipped), " ".join(skipped))
+    return hmms
+
+
+def variance_floor(frames: np.ndarray) -> np.ndarray:
+    return np.maximum(_VARIANCE_FLOOR * frames.var(axis=0, dtype=float), 1e-3)
+
+
+def align(topology: Topology, recogniser: Recogniser, features: np.ndarray, words: Sequence[str]) -> np.ndarray | None:
+    """Each frame's model state, or None if the frames are too few."""
+    graph = compile_graph(topology, word_sequence(words))
+    path = recogniser.best_path(graph, features, _ALIGNMENT_BEAM)
+    if not path.complete:
+        path = recogniser.best_path(graph, features)
+    return graph.model_state[path.states] if path.complete else None
+
+
+def _align_all(topology: Topology, mixtures: Mixtures, examples: Sequence[Example]) -> list[np.ndarray | None]:
+    recogniser = Recogniser(mixtures)
+    return [align(topology, recogniser, features, words) for _, features, words in examples]
+
+
+def aligned_frames(
+    arrays: Sequence[np.ndarray], alignments: Sequence[np.ndarray | None]
+) -> tuple[np.ndarray, np.ndarray]:
+    """All the frames that have a state, and their states."""
+    pairs = [(array, path) for array, path in zip(arrays, alignments, strict=True) if path is not None]
+    if not pairs:
+        raise FragdecError("every training example is shorter than its words' states")
+    return np.concatenate([array for array, _ in pairs]), np.concatenate([path for _, path in pairs])
+
+
+def _reestimate(
+    examples: Sequence[Example],
+    topology: Topology,
+    alignments: Sequence[np.ndarray | None],
+    gaussians: int,
+    floor: np.ndarray,
+    start: Mixtures | None = None,
+) -> tuple[Topology, Mixtures]:
+    frames, states = aligned_frames([example.features for example in examples], alignments)
+    count = len(topology.stay)
+    occupied = np.bincount(states, minlength=count)
+    if unheard := [word for word, own in topology.states.items() if not occupied[own].any()]:
+        raise FragdecError(f"no example is long enough to train: {', '.join(unheard)}")
+    stayed = np.bincount(states[1:][states[1:] == states[:-1]], minlength=count)
+    topology = Topology(topology.state_counts, (stayed + 1) / (occupied + 2))
+    return topology, fit_states(frames, states, count, gaussians, floor, start)
+
+
+def _resized(hmms: TrainedHmms, states: int | None) -> tuple[Topology, list[np.ndarray | None]]:
+    """The final number of states for each word, spread evenly over its aligned examples."""
+    spans = [[] if path is None else word_spans(hmms.topology, path) for path in hmms.alignments]
+    lengths = defaultdict(list)
+    for span in (span for own in spans for span in own):
+        lengths[span.word].append(span.stop - span.start)
+    counts = {
+        word: states or int(np.clip(round(np.mean(lengths[word]) / _FRAMES_PER_STATE), *_STATE_RANGE))
+        for word in hmms.topology.words
+    }
+    topology = Topology(counts, np.full(1 + sum(counts.values()), 0.5))
+    alignments = [None if path is None else np.full_like(path, SILENCE) for path in hmms.alignments]
+    for path, own in zip(alignments, spans, strict=True):
+        for word, start, stop in own:
+            assert path is not None
+            path[start:stop] = topology.states[word][np.arange(stop - start) * counts[word] // (stop - start)]
+    return topology, alignments

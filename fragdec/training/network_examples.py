@@ -1,0 +1,35 @@
+"""A training scene as the network's inputs and targets, small enough to keep tens of hours in memory."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from fragdec.cues.level import reference_db
+from fragdec.frontend.decibels import SILENT_DB
+from fragdec.models.topology import SILENCE
+from fragdec.segregation.network import network_inputs
+from fragdec.training.scenes import SceneMaker
+
+INPUT_STEP = 1 / 32
+LEVEL_STEP_DB = 0.5
+LOWEST_DB = -110.0
+
+
+class NetworkExample(NamedTuple):
+    inputs: np.ndarray  # (frames, inputs), int8 in steps of INPUT_STEP
+    levels: np.ndarray  # (frames, 3, channels), uint8 steps above LOWEST_DB: the mixture, its floor, and the speech
+    dominant: np.ndarray  # (frames, channels), whether the speech is louder than the noise
+    states: np.ndarray
+
+
+def network_example(maker: SceneMaker, index: int) -> NetworkExample:
+    made = maker.scene(index)
+    mixture, speech, noise = made.scenes(maker.model)
+    # Between words a clean recording holds only breath and hiss, which the mask should treat as noise.
+    spoken = ndimage.maximum_filter1d(made.states != SILENCE, 7)[:, None]
+    speech_db = np.where(spoken, speech.ratemap, SILENT_DB)
+    levels_db = np.stack([mixture.ratemap, mixture.floor_db, speech_db], axis=1) - reference_db(mixture.power)[:, None]
+    inputs = np.clip(np.round(network_inputs(mixture) / INPUT_STEP), -127, 127).astype(np.int8)
+    levels = np.clip(np.round((levels_db - LOWEST_DB) / LEVEL_STEP_DB), 0, 255).astype(np.uint8)
+    return NetworkExample(inputs, levels, speech_db > noise.ratemap, made.states.astype(np.int16))

@@ -1,0 +1,52 @@
+"""How well the clean word models name each frame's state, and which way the features should move."""
+
+import numpy as np
+
+from fragdec.kernels.jit import kernel
+from fragdec.models.mixtures import Mixtures
+from fragdec.search.fast import best_log_densities, pack_cepstral
+from fragdec.search.scoring import Scoring
+
+_ACOUSTIC_SCALE = 0.3
+_NEGLIGIBLE = 1e-2
+
+
+class WordLoss:
+    def __init__(self, mixtures: Mixtures):
+        self._packed = pack_cepstral(mixtures)
+        constant, linear, quadratic = (part.astype(np.float32) for part in mixtures.polynomial())
+        self._terms = constant, linear.transpose(0, 2, 1).copy(), quadratic.transpose(0, 2, 1).copy()
+        self._log_priors = Scoring(silence_share=20).log_state_priors(len(constant)).astype(np.float32)
+
+    def __call__(self, features: np.ndarray, states: np.ndarray) -> tuple[float, np.ndarray]:
+        """The summed cross-entropy, and its gradient with respect to the features."""
+        logits = _ACOUSTIC_SCALE * best_log_densities(self._packed, features) + self._log_priors
+        logits -= logits.max(axis=1, keepdims=True)
+        excess = np.exp(np.maximum(logits, -30))
+        sums, truth = excess.sum(axis=1, keepdims=True), (np.arange(len(states)), states)
+        excess /= sums
+        excess[truth] -= 1
+        return float(np.log(sums).sum() - logits[truth].sum()), _ACOUSTIC_SCALE * _gradient(
+            *self._terms, features, excess
+        )
+
+
+@kernel
+def _gradient(
+    constant: np.ndarray, linear: np.ndarray, quadratic: np.ndarray, features: np.ndarray, excess: np.ndarray
+) -> np.ndarray:
+    gradient, scores = np.zeros_like(features), np.empty_like(constant[0])
+    for state in range(len(constant)):
+        for t in np.flatnonzero(np.abs(excess[:, state]) > _NEGLIGIBLE):
+            for g in range(len(scores)):
+                scores[g] = constant[state, g]
+            for d in range(features.shape[1]):
+                x = features[t, d]
+                for g in range(len(scores)):
+                    scores[g] += x * (linear[state, d, g] + x * quadratic[state, d, g])
+            best = scores.argmax()
+            for d in range(features.shape[1]):
+                gradient[t, d] += excess[t, state] * (
+                    linear[state, d, best] + 2 * features[t, d] * quadratic[state, d, best]
+                )
+    return gradient

@@ -1,0 +1,67 @@
+"""From clean, transcribed speech to a Model."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from fragdec.batch import ALONE, Workers
+from fragdec.corpora.strings import Speech
+from fragdec.cues.level import relative_db, speech_level_db
+from fragdec.frontend.cepstra import cepstral_features
+from fragdec.frontend.settings import FrontEnd
+from fragdec.models.model import Model
+from fragdec.models.topology import SILENCE
+from fragdec.scene import Scene
+from fragdec.search.recogniser import Recogniser
+from fragdec.training.discriminative import discriminate
+from fragdec.training.example import Example
+from fragdec.training.hmms import align, aligned_frames, train_hmms
+from fragdec.training.mixtures import fit_states
+
+_PRIOR_GAUSSIANS = 64
+_LEAST_DEVIATION_DB = 2.5
+
+
+def clean_levels_db(speech: Speech, front_end: FrontEnd) -> np.ndarray:
+    """The ratemap of clean speech as the models see it, with its level estimated as the decoder would."""
+    scene = Scene(speech.samples, speech.sample_rate, front_end)
+    if not scene.shape[0]:
+        return scene.ratemap
+    return relative_db(scene.ratemap, speech_level_db(scene.power, scene.power, scene.floor_db))
+
+
+def train_model(
+    ratemaps: Iterable[Example],
+    front_end: FrontEnd,
+    gaussians: int = 16,
+    states: int | None = None,
+    discriminative_rounds: int = 0,
+    workers: Workers = ALONE,
+) -> Model:
+    """From `clean_levels_db`, in any order. The cepstra find the alignment, which the ratemap's mixtures then share."""
+    rows = sorted(ratemaps, key=lambda row: row.id)
+    examples = [Example(id, cepstral_features(levels), words) for id, levels, words in rows]
+    hmms = train_hmms(examples, gaussians, states, workers)
+    frames, frame_states = aligned_frames([row.features for row in rows], hmms.alignments)
+    floor = np.full(front_end.channels, _LEAST_DEVIATION_DB**2)
+    spectral = fit_states(frames, frame_states, len(hmms.topology.stay), gaussians, floor)
+    cepstral = discriminate(hmms.topology, hmms.mixtures, examples, discriminative_rounds, workers)
+    # Most silence is left out of the prior, or it would take half of the Gaussians.
+    kept = frames[(frame_states != SILENCE) | (np.arange(len(frames)) % 3 == 0)]
+    return Model(
+        front_end,
+        hmms.topology,
+        spectral,
+        cepstral,
+        fit_states(kept, np.zeros(len(kept), int), 1, _PRIOR_GAUSSIANS, floor),
+    )
+
+
+def align_speech(model: Model, speech: Iterable[Speech]) -> Iterator[tuple[Speech, np.ndarray]]:
+    """Each clean string with its model states, unless it is too short for them."""
+    assert model.cepstral
+    recogniser = Recogniser(model.cepstral)
+    for one in speech:
+        states = align(model.topology, recogniser, cepstral_features(clean_levels_db(one, model.front_end)), one.words)
+        if states is not None:
+            yield one, states

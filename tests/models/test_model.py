@@ -1,0 +1,70 @@
+import pickle
+
+import numpy as np
+import pytest
+from hmmlearn.hmm import GaussianHMM
+
+from fragdec import Decoder, FragdecError, Model
+from fragdec.formats.archive import write_archive
+from fragdec.models.hmmlearn_io import from_hmmlearn, to_hmmlearn
+from fragdec.models.model import BUNDLED_MODEL
+from fragdec.resources import BUNDLED
+from fragdec.segregation.network import BUNDLED_NETWORK
+
+
+def test_a_saved_model_loads_whole(tmp_path):
+    model = Model.load()
+    model.save(tmp_path / "copy")
+    copy = Model.load(tmp_path / "copy")
+    assert (copy.front_end, copy.topology.state_counts, copy.provenance) == (
+        model.front_end,
+        model.topology.state_counts,
+        model.provenance,
+    )
+    for stream in ("spectral", "cepstral", "prior"):
+        np.testing.assert_array_equal(getattr(copy, stream).variances, getattr(model, stream).variances)
+
+
+def test_everything_bundled_is_under_five_megabytes():
+    assert sum(path.stat().st_size for path in BUNDLED.rglob("*") if path.is_file()) < 5_000_000
+
+
+@pytest.mark.parametrize(
+    ("write", "cause"),
+    [
+        (lambda path: None, "No such file"),
+        (lambda path: path.write_bytes(BUNDLED_MODEL.read_bytes()[:50_000]), "truncated"),
+        (lambda path: path.write_bytes(pickle.dumps({"a": 1})), "not a fragdec model"),
+        (lambda path: np.savez(path, header=np.array([{}], object)), "not a fragdec model"),
+        (lambda path: path.write_bytes(BUNDLED_NETWORK.read_bytes()), "is a fragdec network"),
+        (lambda path: write_archive(path, "model", 2, {}, {}), "newer"),
+    ],
+)
+def test_a_bad_model_file_is_named_with_its_cause(tmp_path, write, cause):
+    write(tmp_path / "bad.npz")
+    with pytest.raises(FragdecError, match=rf"bad\.npz: .*{cause}"):
+        Model.load(tmp_path / "bad.npz")
+
+
+def test_models_survive_a_trip_through_hmmlearn_and_decode(spoken):
+    model = Model.load()
+    words, silence = to_hmmlearn(model.topology, model.spectral)
+    assert np.isfinite(words["one"].score(model.spectral.means[model.topology.states["one"], 0]))
+    topology, spectral = from_hmmlearn(words, silence)
+    assert topology.state_counts == model.topology.state_counts
+    np.testing.assert_array_equal(spectral.means, model.spectral.means)
+    assert (
+        Decoder(Model(model.front_end, topology, spectral, None, model.prior)).decode(spoken[0], 8000).text == spoken[1]
+    )
+
+
+def test_a_model_with_skips_is_refused():
+    def hmm(transitions):
+        made = GaussianHMM(len(transitions))
+        made.startprob_, made.transmat_, made.n_features = np.eye(len(transitions))[0], np.array(transitions), 2
+        made.means_ = made.covars_ = np.ones((len(transitions), 2))
+        return made
+
+    assert from_hmmlearn({"Go": hmm([[0.6, 0.4], [0, 1]])}, hmm([[1.0]]))[0].stay.tolist() == [0.95, 0.6, 0.7]
+    with pytest.raises(FragdecError, match="no skips"):
+        from_hmmlearn({"go": hmm([[0.5, 0.3, 0.2], [0, 0.5, 0.5], [0, 0, 1]])}, hmm([[1.0]]))
