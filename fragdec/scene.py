@@ -72,7 +72,8 @@ class Scene:
     @cached_property
     def floor_db(self) -> np.ndarray:
         """(frames, channels), the level of the steady background."""
-        return _read_only(noise_floor_db(self.ratemap))
+        hop = self.front_end.hop
+        return _read_only(noise_floor_db(self.ratemap, self.waveform[: self.shape[0] * hop].reshape(-1, hop)))
 
     @cached_property
     def change_db(self) -> np.ndarray:

@@ -11,11 +11,13 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 from fragdec.kernels.jit import inner
+
+intrinsic: Any = extending.intrinsic  # Its own annotations describe the definition, and not the call.
 
 LANES = 16
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)

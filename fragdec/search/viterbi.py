@@ -43,6 +43,8 @@ def search(
     must_end: bool = True,
 ) -> BestPath:
     """`log_odds` is each fragment's prior for speech. `previous_state` carries on from an earlier block's path."""
+    if len(schedule.first_row) == 1:
+        return BestPath(np.zeros(0, np.int64), np.zeros(0, bool), 0.0, bool(graph.log_final[0] > -np.inf))
     rows, widest = int(schedule.first_row[-1]), int(np.diff(schedule.first_row).max(initial=1))
     states, nodes = len(graph.model_state), len(graph.log_final)
     trail = _Trail(np.empty((rows, states), bool), np.empty((rows, nodes), np.int32), np.empty((rows, states), bool))

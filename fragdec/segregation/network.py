@@ -80,7 +80,7 @@ class Network:
         return np.ascontiguousarray(by_frame.transpose(1, 0, 2))
 
     def save(self, path: Path) -> None:
-        arrays = {}
+        arrays: dict[str, np.ndarray] = {}
         for index, (weights, bias) in enumerate(self.layers):
             arrays |= {f"weights_{index}": weights.astype(np.float16), f"bias_{index}": bias.astype(np.float32)}
         write_archive(

@@ -49,7 +49,7 @@ def _examples(settings: tuple[FrontEnd, int, int], utterance: Utterance) -> list
     with utterance.open() as audio:
         if audio.sample_rate < front_end.sample_rate:
             raise FragdecError(
-                f"{utterance.path}: its rate of {audio.sample_rate} Hz is too low for a model at {front_end.sample_rate} Hz"
+                f"{utterance.path}: its rate of {audio.sample_rate} Hz is below the model's"
             )
         if audio.sample_count > MAX_UTTERANCE_S * audio.sample_rate:
             raise FragdecError(

@@ -77,7 +77,7 @@ class StringMaker:
         rng = seeded(self._seed, "training string", index)
         speaker = rng.choice(len(self._speakers), p=self._shares)
         own, rarity = self._speakers[speaker], self._rarities[speaker]
-        tokens, wanted = [], rng.integers(1, 8)
+        tokens, wanted = [], int(rng.integers(1, 8))
         for choice in rng.choice(len(own), min(len(own), wanted), replace=False, p=rarity / rarity.sum()):
             tokens.append(own[choice])
             if sum(len(token.words) for token in tokens) >= wanted:

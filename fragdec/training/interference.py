@@ -44,7 +44,7 @@ class Interference:
 
     def _recorded(self, length: int, rng: np.random.Generator) -> np.ndarray:
         speed = log_uniform(rng, 0.55, 1.6) if rng.random() < 0.6 else log_uniform(rng, 0.95, 1.05)
-        sound = change_speed(stretch(self._clips[rng.integers(len(self._clips))], int(length * speed) + 8, rng), speed)
+        sound = change_speed(stretch(self._clips[rng.choice(len(self._clips))], int(length * speed) + 8, rng), speed)
         return sound[:length] if rng.random() < 0.85 else sound[::-1][:length]
 
     def _talker(self, length: int, rng: np.random.Generator) -> np.ndarray:
@@ -105,8 +105,8 @@ def _scatter(make: Callable[[], np.ndarray], count: int, length: int, rng: np.ra
 
 
 def _end_to_end(utterances: Sequence[np.ndarray], length: int, rng: np.random.Generator) -> np.ndarray:
-    parts = [utterances[rng.integers(len(utterances))]]
+    parts = [utterances[rng.choice(len(utterances))]]
     parts[0] = parts[0][rng.integers(len(parts[0])) :]
     while sum(map(len, parts)) < length:
-        parts.append(utterances[rng.integers(len(utterances))])
+        parts.append(utterances[rng.choice(len(utterances))])
     return np.concatenate(parts)[:length]

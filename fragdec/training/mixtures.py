@@ -8,6 +8,7 @@ from fragdec.models.mixtures import Mixtures
 
 _FRAMES_PER_GAUSSIAN = 20
 _SPLIT_DEVIATIONS = 0.2
+_MOST_ROUNDS = 10
 _MOST_FRAMES = 20_000  # Silence has far more than its mixture can use.
 _PRIOR_FRAMES = 5.0  # A Gaussian's variances lean on its state's, by as much as so many frames.
 
@@ -66,9 +67,8 @@ def _one_gaussian(frames: np.ndarray, variance_floor: np.ndarray) -> Mixtures:
 
 def _grow(mixture: Mixtures, frames: np.ndarray, gaussians: int, variance_floor: np.ndarray) -> Mixtures:
     state_variance = frames.var(axis=0, dtype=float)
-    # Each round at most doubles the mixture. Gaussians that starve are dropped, so the rounds are counted.
-    for _ in range(max(int(np.ceil(np.log2(gaussians / np.count_nonzero(mixture.weights)))), 1)):
-        mixture = _split(mixture, gaussians)
+    for _ in range(_MOST_ROUNDS):
+        mixture = _split(mixture, gaussians, variance_floor)
         for _ in range(4):
             counts, sums, squares = statistics(mixture, frames)
             fed = counts >= min(1.0, counts.max())
@@ -77,14 +77,21 @@ def _grow(mixture: Mixtures, frames: np.ndarray, gaussians: int, variance_floor:
             mixture = Mixtures(
                 counts.T / counts.sum(), (sums / counts)[None], np.maximum(variances, variance_floor)[None]
             )
+        if mixture.weights.size >= gaussians:
+            break
     return mixture
 
 
-def _split(mixture: Mixtures, gaussians: int) -> Mixtures:
-    """Split the heaviest Gaussians in two, up to `gaussians` in all."""
-    order = np.argsort(-mixture.weights[0], kind="stable")[: min(np.count_nonzero(mixture.weights), gaussians)]
+def _split(mixture: Mixtures, gaussians: int, variance_floor: np.ndarray) -> Mixtures:
+    """Split the heaviest and broadest Gaussians in two, up to `gaussians` in all.
+
+    One that sits at the variance floor, as digital silence does, is left alone. Its halves would be identical, and
+    each would score less than the whole did.
+    """
+    gains = mixture.weights[0] * np.log(np.maximum(mixture.variances[0] / variance_floor, 1)).mean(axis=1)
+    order = np.lexsort((-mixture.weights[0], -gains))[: min(np.count_nonzero(mixture.weights), gaussians)]
     weights, means, variances = mixture.weights[0, order], mixture.means[0, order], mixture.variances[0, order]
-    count = min(len(order), gaussians - len(order))
+    count = min(int(np.count_nonzero(gains > 0.25 * gains.max())), gaussians - len(order))
     step = _SPLIT_DEVIATIONS * np.sqrt(variances[:count])
     weights = np.concatenate([weights[:count] / 2, weights[:count] / 2, weights[count:]])
     means = np.concatenate([means[:count] + step, means[:count] - step, means[count:]])

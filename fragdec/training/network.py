@@ -1,7 +1,7 @@
 """Train the mask network with PyTorch. The word models judge its output, and are never changed by it."""
 
-import time
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -40,7 +40,7 @@ class _Trunk(torch.nn.Module):
     def __init__(self, width: int, state_count: int):
         super().__init__()
         self.first = torch.nn.Linear(STRIDE * INPUTS, width)
-        self.middle = torch.nn.ModuleList(torch.nn.Linear(3 * width, width) for _ in DILATIONS)
+        self.middle: Any = torch.nn.ModuleList(torch.nn.Linear(3 * width, width) for _ in DILATIONS)
         self.last = torch.nn.Linear(width, STRIDE * OUTPUTS * FRONT_END.channels)
         self.states = torch.nn.Linear(width, state_count)  # Naming the state speeds learning. It is not kept.
 
@@ -79,8 +79,6 @@ def train_network(
         torch.optim.AdamW(others, _LEARNING_RATE, weight_decay=0.01),
     ]
     batches = [batch for _ in range(epochs) for batch in _batches(examples, rng)]
-    t0 = time.time()
-    run = {}
     for step, batch in enumerate(track(batches, "Training the network", len(batches))):
         losses = _losses(trunk, judge, batch)
         torch.stack([_LOSS_WEIGHTS[name] * loss for name, loss in losses.items()]).sum().backward()
@@ -89,12 +87,6 @@ def train_network(
             optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min((step + 1) / 50, 1, 1.4 * (1 - step / len(batches)))
             optimiser.step()
             optimiser.zero_grad()
-        for k, v in losses.items():
-            run[k] = 0.98 * run.get(k, v.item()) + 0.02 * v.item()  # DEBUG
-        if step % 200 == 20:
-            print(
-                step, len(batches), round(time.time() - t0), {k: round(v, 3) for k, v in run.items()}, flush=True
-            )  # DEBUG
     torch.set_flush_denormal(False)
     return trunk.export()
 

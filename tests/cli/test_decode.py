@@ -62,5 +62,5 @@ def test_the_demo_says_that_it_is_synthetic_and_draws_each_string(fragdec_comman
 
 
 def test_help_imports_nothing_heavy():
-    program = "import sys; from fragdec.cli import main; main(['--help'], standalone_mode=False); print('numpy' in sys.modules)"
+    program = "import sys, fragdec.cli as c; c.main(['--help'], standalone_mode=False); print('numpy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", program], text=True).endswith("False\n")

@@ -129,7 +129,7 @@ def random_layout(seed):
     return [tuple(sorted(rng.choice(FRAMES + 1, 2, replace=False))) for _ in range(rng.integers(1, 7))]
 
 
-@pytest.mark.parametrize(("seed", "spans"), enumerate([*LAYOUTS.values()] * 2 + [random_layout(n) for n in range(16)]))
+@pytest.mark.parametrize(("seed", "spans"), list(enumerate([*LAYOUTS.values()] * 2 + [random_layout(n) for n in range(16)])))
 def test_the_search_equals_trying_every_labelling(seed, spans):
     case, candidates = Case(seed, spans), []
     for labels in itertools.product([False, True], repeat=len(spans)):
