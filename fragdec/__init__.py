@@ -10,9 +10,25 @@ if TYPE_CHECKING:
     from fragdec.frontend.settings import FrontEnd
     from fragdec.models.model import Model
     from fragdec.scene import Scene
+    from fragdec.segregation.adapters import MelGrid, StftGrid, mask_from_waveform
     from fragdec.segregation.evidence import Evidence
+    from fragdec.segregation.mask_folder import MaskFolder
+    from fragdec.segregation.plugins import oracle
 
-__all__ = ["Decoder", "Evidence", "FragdecError", "FrontEnd", "Model", "Result", "Scene"]
+__all__ = [
+    "Decoder",
+    "Evidence",
+    "FragdecError",
+    "FrontEnd",
+    "MaskFolder",
+    "MelGrid",
+    "Model",
+    "Result",
+    "Scene",
+    "StftGrid",
+    "mask_from_waveform",
+    "oracle",
+]
 
 # Imported on first use, so that `fragdec --help` need not wait for numba.
 _MODULES = {
@@ -20,9 +36,14 @@ _MODULES = {
     "Evidence": "segregation.evidence",
     "FragdecError": "errors",
     "FrontEnd": "frontend.settings",
+    "MaskFolder": "segregation.mask_folder",
+    "MelGrid": "segregation.adapters",
     "Model": "models.model",
     "Result": "decoding.result",
     "Scene": "scene",
+    "StftGrid": "segregation.adapters",
+    "mask_from_waveform": "segregation.adapters",
+    "oracle": "segregation.plugins",
 }
 
 

@@ -4,7 +4,7 @@ import operator
 import threading
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 from typing import Any, TypeVar
@@ -14,6 +14,7 @@ from fragdec.decoding.result import Result
 from fragdec.errors import FragdecError
 from fragdec.formats.utterance import Utterance
 from fragdec.progress import track
+from fragdec.segregation.plugins import start_run
 
 Tool = TypeVar("Tool")
 Job = TypeVar("Job")
@@ -32,6 +33,7 @@ class Workers:
 
     jobs: int = 1
     scheduler: str | None = None
+    run_id: str = field(default_factory=lambda: uuid.uuid4().hex, compare=False)
 
     def map(
         self, make_tool: Callable[[], Tool], work: Callable[[Tool, Job], Outcome], jobs: Sequence[Job], description: str
@@ -42,7 +44,7 @@ class Workers:
         else:
             size = max(min(len(jobs) // (_CHUNKS_PER_WORKER * self.jobs), _LARGEST_CHUNK), 1)
             chunks = [jobs[start : start + size] for start in range(0, len(jobs), size)]
-            run = partial(_run_chunk, uuid.uuid4().hex, make_tool, work)
+            run = partial(_run_chunk, self.run_id, uuid.uuid4().hex, make_tool, work)
             outcomes = chain.from_iterable(self._on_cluster(run, chunks) if self.scheduler else self._here(run, chunks))
         return track(outcomes, description, len(jobs))
 
@@ -74,9 +76,10 @@ class Workers:
 
 
 def _run_chunk(
-    key: str, make_tool: Callable[[], Tool], work: Callable[[Tool, Job], Outcome], chunk: Sequence[Job]
+    run_id: str, key: str, make_tool: Callable[[], Tool], work: Callable[[Tool, Job], Outcome], chunk: Sequence[Job]
 ) -> list[Outcome]:
     if getattr(_tools, "key", None) != key:
+        start_run(run_id)
         _tools.tool = make_tool()
         _tools.key = key
     return [work(_tools.tool, job) for job in chunk]

@@ -11,7 +11,7 @@ import numpy as np
 
 from fragdec.decoding.blocks import Block, explain_blocks, join_blocks
 from fragdec.decoding.engine import Engine, Explanation
-from fragdec.decoding.proposal import FragmentFunction, PriorFunction, Proposer
+from fragdec.decoding.proposal import FragmentFunction, PriorFunction, Proposer, find_fragments, find_prior
 from fragdec.decoding.result import Result
 from fragdec.decoding.settings import Settings, tuned_settings
 from fragdec.errors import FragdecError
@@ -22,6 +22,7 @@ from fragdec.models.model import Model
 from fragdec.scene import Scene
 from fragdec.segregation.estimators import Estimator, MaskFunction, find_estimator
 from fragdec.segregation.evidence import Evidence
+from fragdec.segregation.plugins import Plugin
 from fragdec.segregation.weights import CueWeights, bundled_weights
 
 Method = Literal["fragments", "fixed", "none"]
@@ -44,12 +45,13 @@ class Decoder:
     """Recognises words among other sounds. One Decoder can serve several threads.
 
     model: a Model or its file; by default the bundled digits.
-    mask: a built-in name, FILE.py:FUNC, MODULE:FUNC, or a function from a Scene to (frames, channels) in 0 to 1.
+    mask: a built-in name, FILE.py:FUNC, MODULE:FUNC, an entry point's name, a MaskFolder, or a function from a Scene
+        to (frames, channels) in 0 to 1.
     method: "fragments" for the joint search, "fixed" for the mask as it is, or "none" to trust every cell.
     grammar: a Grammar or a JSGF file; by default any of the model's words, any number of times.
     beam: how far behind the best a hypothesis may fall, in nats.
     exact: prune nothing and approximate nothing. It is about a hundred times slower.
-    fragments, prior: functions that replace the built-in grouping and P(S | Y).
+    fragments, prior: functions, or their names, that replace the built-in grouping and P(S | Y).
     settings, weights: replace the tuned numbers and the cues' fitted weights.
     """
 
@@ -62,13 +64,15 @@ class Decoder:
         grammar: Grammar | str | os.PathLike[str] | None = None,
         beam: float | None = None,
         exact: bool = False,
-        fragments: FragmentFunction | None = None,
-        prior: PriorFunction | None = None,
+        fragments: str | FragmentFunction | None = None,
+        prior: str | PriorFunction | None = None,
         settings: Settings | None = None,
         weights: CueWeights | None = None,
     ):
         if method not in ("fragments", "fixed", "none"):
             raise FragdecError(f"the method is fragments, fixed or none, not {method!r}")
+        if method != "fragments" and (fragments or prior):
+            raise FragdecError(f"the method {method!r} uses no fragments and no prior")
         self.model = model if isinstance(model, Model) else Model.load() if model is None else Model.load(Path(model))
         self.estimator = find_estimator("none" if method == "none" else mask)
         settings = settings or tuned_settings(self.estimator.family, "fragments" if method == "fragments" else "fixed")
@@ -77,7 +81,12 @@ class Decoder:
             from fragdec.models.jsgf import read_jsgf
 
             grammar = read_jsgf(Path(grammar))
-        proposer = Proposer(weights or bundled_weights(), self.estimator.family, fragments, prior)
+        proposer = Proposer(
+            weights or bundled_weights(), self.estimator.family, find_fragments(fragments), find_prior(prior)
+        )
+        for part in (self.estimator.function, proposer.fragments, proposer.prior):
+            if isinstance(part, Plugin) and part.is_oracle:
+                raise FragdecError(f"{part.name}: is an oracle, and only `fragdec run` has the clean speech to give it")
         self.engine = Engine(self.model, settings, proposer if method == "fragments" else None, grammar, exact)
 
     def decode(self, audio: Audio, sample_rate: int | None = None) -> Result:

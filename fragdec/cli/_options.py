@@ -9,6 +9,9 @@ import click
 
 Command = Callable[..., Any]
 
+PLUGIN = "NAME|FILE.py:FUNC|MODULE:FUNC"
+allow_pipes_option = click.option("--allow-pipes", is_flag=True, help="Run the commands in a wav.scp.")
+
 
 def _grouped(
     name: str, options: dict[str, Callable[[Command], Command]], build: Callable[..., Any]
@@ -28,10 +31,15 @@ def _grouped(
     return decorate
 
 
-def _decoder_maker(**arguments: Any) -> Any:
-    from fragdec.decoder import Decoder
+def _decoder_maker(mask: str | None, mask_dir: Path | None, **arguments: Any) -> Any:
+    import fragdec
 
-    return functools.partial(Decoder, **arguments)
+    if mask and mask_dir:
+        raise click.ClickException("give --mask or --mask-dir, and not both")
+    if (mask or mask_dir) and arguments["method"] == "none":
+        raise click.ClickException("--method none uses no mask")
+    chosen = fragdec.MaskFolder(mask_dir) if mask_dir else mask or "learned"
+    return functools.partial(fragdec.Decoder, mask=chosen, **arguments)
 
 
 def _workers(jobs: int, scheduler: str | None) -> Any:
@@ -63,10 +71,17 @@ decoder_options = _grouped(
         ),
         "mask": click.option(
             "--mask",
-            default="learned",
-            show_default=True,
-            metavar="NAME|FILE.py:FUNC|MODULE:FUNC",
-            help="The evidence for each cell. The names are learned, cues, soft and hard.",
+            metavar=PLUGIN,
+            help="The evidence for each cell: learned, cues, soft, hard, or a plug-in.  [default: learned]",
+        ),
+        "mask_dir": click.option(
+            "--mask-dir", type=Path, metavar="DIR", help="Masks as ID.npy or ID.mat, or enhanced speech as ID.wav."
+        ),
+        "fragments": click.option(
+            "--fragments", metavar=PLUGIN, help="grouped, bands, or a plug-in.  [default: grouped]"
+        ),
+        "prior": click.option(
+            "--prior", metavar=PLUGIN, help="P(S | Y): cues, uniform, or a plug-in.  [default: cues]"
         ),
         "model": click.option("--model", type=Path, help="Word models.  [default: the bundled digits]"),
         "grammar": click.option("--grammar", type=Path, help="A JSGF file.  [default: any words, in any order]"),
@@ -86,7 +101,7 @@ worker_options = _grouped(
 input_options = _grouped(
     "find_utterances",
     {
-        "allow_pipes": click.option("--allow-pipes", is_flag=True, help="Run the commands in a wav.scp."),
+        "allow_pipes": allow_pipes_option,
         "raw_rate": click.option("--raw-rate", type=int, metavar="HZ", help="The rate of headerless 16-bit audio."),
         "raw_order": click.option("--raw-order", type=click.Choice(["little", "big"]), help="Its byte order."),
     },

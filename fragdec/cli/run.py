@@ -1,11 +1,12 @@
 """`fragdec run`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from fragdec.cli._options import worker_options
+from fragdec.cli._options import PLUGIN, allow_pipes_option, worker_options
+from fragdec.cli._output import emit
 from fragdec.progress import log
 
 if TYPE_CHECKING:
@@ -16,15 +17,48 @@ if TYPE_CHECKING:
 @click.argument("recipe")
 @click.option("--quick", is_flag=True, help="Take the same path with little data, to see that it works.")
 @click.option("--output", "-o", type=Path, default="fragdec-runs", show_default=True, help="The folder to work in.")
+@click.option("--mask", "masks", multiple=True, metavar=PLUGIN, help="Add rows for this mask. It may be repeated.")
+@click.option("--mask-dir", "mask_dirs", multiple=True, type=Path, metavar="DIR", help="Add rows for these mask files.")
+@click.option("--fragments", multiple=True, metavar=PLUGIN, help="Add a row for these fragments.")
+@click.option("--prior", "priors", multiple=True, metavar=PLUGIN, help="Add a row for this P(S | Y).")
+@click.option("--rate", type=click.Choice([8000, 16000]), help="Mix at this rate, in Hz.  [default: the recipe's]")
+@click.option(
+    "--export", type=Path, metavar="DIR", help="Write the mixtures, speech and noise here, and decode nothing."
+)
+@allow_pipes_option
 @worker_options
-def run(recipe: str, quick: bool, output: Path, workers: "Workers") -> None:
+def run(
+    recipe: str,
+    quick: bool,
+    output: Path,
+    rate: int | None,
+    export: Path | None,
+    allow_pipes: bool,
+    workers: "Workers",
+    **rows: Any,
+) -> None:
     """Run an experiment, and print its tables.
 
     RECIPE is a built-in name, such as "digits", or a TOML file. A run that was stopped resumes where it left off.
     """
-    from fragdec.experiments.recipe import load_recipe
+    from fragdec.experiments.export import export_mixtures
+    from fragdec.experiments.recipe import added_systems, load_recipe
     from fragdec.experiments.runner import run_recipe
+    from fragdec.experiments.supplies import Supplies
 
-    tables, folder = run_recipe(load_recipe(recipe, quick), Path(recipe).stem + "-quick" * quick, output, workers)
-    click.echo(tables, nl=False)
-    log.info("The results are in %s", folder)
+    loaded = load_recipe(recipe, quick, added_systems(**rows), rate)
+    if export:
+        supplies = Supplies(loaded, allow_pipes)
+        for split, count in export_mixtures(supplies, export, workers).items():
+            click.echo(f"{export / split}: {count} mixtures")
+        problems = supplies.problems
+    else:
+        tables, folder, problems = run_recipe(
+            loaded, Path(recipe).stem + "-quick" * quick, output, workers, allow_pipes
+        )
+        emit(tables.splitlines(), None)
+        log.info("The results are in %s", folder)
+    for problem in problems:
+        click.echo(f"Error: {problem}", err=True)
+    if problems:
+        raise click.exceptions.Exit(1)

@@ -49,3 +49,5 @@ def train(
     model = train_on_utterances(utterances, standard_front_end(front_end, rate), workers, **settings)
     model.save(output)
     log.info("Wrote %s: %d words, %d states", output, len(model.topology.words), len(model.topology.stay))
+    if model.provenance["unusable"]:
+        raise click.exceptions.Exit(1)

@@ -28,6 +28,7 @@ class Outcome(NamedTuple):
     words: tuple[str, ...]
     pure_cells: int = 0  # Those that agree with their fragment's majority in the oracle mask.
     fragment_cells: int = 0
+    failure: str = ""  # Why the system gave no words, such as a bad mask file.
 
     @classmethod
     def from_json(cls, row: list[Any]) -> "Outcome":
@@ -42,7 +43,12 @@ class SystemResults(NamedTuple):
 
     @property
     def label(self) -> str:
-        return f"{self.name} (oracle)" if self.is_oracle and "oracle" not in self.name.lower() else self.name
+        return label_of(self.name, self.is_oracle)
+
+
+def label_of(name: str, is_oracle: bool) -> str:
+    """What every table calls a system."""
+    return f"{name} (oracle)" if is_oracle and "oracle" not in name.lower().split() else name
 
 
 def errors_of(items: Iterable[Item], outcomes: Iterable[Outcome]) -> WordErrors:

@@ -9,20 +9,23 @@ from pathlib import Path
 from typing import Any
 
 from fragdec.batch import Workers
+from fragdec.corpora import catalogue
+from fragdec.corpora.sources import Source
 from fragdec.corpora.strings import Speech
 from fragdec.decoding.settings import tuned_settings
 from fragdec.errors import FragdecError
-from fragdec.experiments.recipe import Fold, Training
+from fragdec.experiments.recipe import LEFT_OUT_CUES, Fold, Recipe, Training
 from fragdec.experiments.store import Store
+from fragdec.experiments.supplies import Supplies
 from fragdec.frontend.settings import FrontEnd
 from fragdec.models.model import BUNDLED_MODEL, Model
 from fragdec.progress import log, track
 from fragdec.segregation.estimators import Estimator
 from fragdec.segregation.masks import cue_mask
 from fragdec.segregation.network import BUNDLED_NETWORK, Network
-from fragdec.segregation.prior import ONSETS, PERIODICITY
 from fragdec.segregation.weights import BUNDLED_WEIGHTS
 from fragdec.training.baselines import train_baseline
+from fragdec.training.corpus import train_on_utterances
 from fragdec.training.cue_weights import Labelled, fit_cell_weights, fit_prior, labelled_scenes
 from fragdec.training.digit_material import StringMaker, digit_tokens
 from fragdec.training.example import Example
@@ -35,21 +38,33 @@ _CREDIT = {
     "noise": "The training splits of ESC-10 (Piczak, CC BY 3.0) and CMU AN4, and generated sounds",
 }
 _FRESH_SCENES = 10**8  # Indices from here on are scenes that the network never saw.
-_LEFT_OUT = {"no-periodicity": PERIODICITY, "no-onsets": ONSETS}
 
 
 @dataclass(frozen=True)
 class Materials:
-    training: Training
-    seed: int
+    supplies: Supplies
     store: Store
     workers: Workers
     without: Fold = Fold()  # noqa: RUF009 (it is frozen)
 
+    @property
+    def recipe(self) -> Recipe:
+        return self.supplies.recipe
+
+    @property
+    def training(self) -> Training:
+        return self.recipe.training
+
+    @property
+    def seed(self) -> int:
+        return self.recipe.seed
+
     @cached_property
     def model_path(self) -> Path:
         if not self.training.words:
-            return BUNDLED_MODEL
+            return self.recipe.model or BUNDLED_MODEL
+        if (corpus := self.supplies.speech("train")) != "digits":
+            return self._file("model.npz", [corpus, self.training], partial(self._train_on_corpus, corpus))
         return self._file("digits.npz", self._word_settings, self._train_words)
 
     @cached_property
@@ -62,9 +77,9 @@ class Materials:
 
     def weights_path(self, prior: str = "cues") -> Path:
         """The cues' weights. For a `prior` that leaves a cue out, P(S | Y) is fitted again without it."""
-        if not self.training.cues and prior not in _LEFT_OUT:
+        if not self.training.cues and prior not in LEFT_OUT_CUES:
             return BUNDLED_WEIGHTS
-        without = _LEFT_OUT.get(prior, ())
+        without = LEFT_OUT_CUES.get(prior, ())
         depends_on = [self.model_path.name, self.network_path.name, self.training.cue_scenes, without]
         return self._file("cue-weights.json", depends_on, partial(self._fit_cues, without))
 
@@ -110,6 +125,12 @@ class Materials:
             ratemaps, FrontEnd(), training.gaussians, None, training.discriminative_rounds, self.workers
         )
         replace(model, provenance=self._provenance("speech")).save(path)
+
+    def _train_on_corpus(self, corpus: str | Source, path: Path) -> None:
+        log.info("Training the word models")
+        utterances = corpus.utterances() if isinstance(corpus, Source) else catalogue.speech(corpus, "train")
+        settings = self.training.model_dump(include={"gaussians", "copies", "discriminative_rounds"})
+        train_on_utterances(utterances, self.recipe.front_end, self.workers, seed=self.seed, **settings).save(path)
 
     def _train_network(self, path: Path) -> None:
         plan = self.training.network

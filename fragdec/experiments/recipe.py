@@ -1,11 +1,13 @@
 """A recipe: one experiment, as a TOML file. docs/recipes.md describes every key."""
 
-import tomllib
+from collections.abc import Iterable
 from dataclasses import fields
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
@@ -13,22 +15,72 @@ from pydantic import (
     PositiveInt,
     TypeAdapter,
     ValidationError,
+    ValidationInfo,
     model_validator,
 )
 
 from fragdec.corpora.noises import CLASSES, NOISES
 from fragdec.decoding.settings import Settings
 from fragdec.errors import FragdecError
-from fragdec.formats.files import read_text
+from fragdec.evaluation.results import CLEAN
+from fragdec.formats.toml_tables import checked_table, read_toml
+from fragdec.formats.utterance import locate_audio
+from fragdec.frontend.settings import FrontEnd, standard_front_end
+from fragdec.models.model import BUNDLED_MODEL, Model
 from fragdec.resources import RECIPES
+from fragdec.segregation.prior import ONSETS, PERIODICITY
 from fragdec.training.baselines import BaselineSettings
 
-NoiseName = Literal[*NOISES, *CLASSES]  # type: ignore[valid-type]
+
+def _located(path: Path, info: ValidationInfo) -> Path:
+    """From the recipe's folder, or else the working one. Workers may have neither as theirs."""
+    found = locate_audio(str(path), info.context or Path(), Path())
+    if not found.exists():
+        raise ValueError(f"{found}: no such file or folder")
+    return found
+
+
+def _located_plugin(name: str, info: ValidationInfo) -> str:
+    where, _, function = name.rpartition(":")
+    if where.endswith(".py"):
+        return f"{_located(Path(where), info)}:{function}"
+    return str(_located(Path(name), info)) if name.lower().endswith(".npz") else name
+
+
+Located = Annotated[Path, AfterValidator(_located)]
+NameOrPlugin = Annotated[str, AfterValidator(_located_plugin)]
 Decibels = Annotated[float, Field(ge=-60, le=100)]
+Rate = Literal[8000, 16000]
+
+LEFT_OUT_CUES = {"no-periodicity": PERIODICITY, "no-onsets": ONSETS}  # The priors that are fitted again without a cue.
 
 
 class Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Corpus(Table):
+    """A built-in name, or a data directory or manifest for each split that the recipe uses."""
+
+    name: Literal["digits", "an4"] | None = None
+    train: Located | None = None
+    dev: Located | None = None
+    test: Located | None = None
+
+    def has(self, split: str) -> bool:
+        return bool(self.name or getattr(self, split))
+
+    def path_of(self, split: str) -> Path:
+        return getattr(self, split)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        paths = [path for path in (self.train, self.dev, self.test) if path]
+        if bool(self.name) == bool(paths):
+            raise ValueError("give either a name, or paths as train, dev and test")
+        if len({path.resolve() for path in paths}) < len(paths):
+            raise ValueError("two splits have the same recordings")
+        return self
 
 
 class NetworkTraining(Table):
@@ -42,6 +94,8 @@ class Training(Table):
 
     words: bool = False
     strings: PositiveInt = 6000
+    sample_rate: Rate = 8000
+    copies: NonNegativeInt = 2
     gaussians: PositiveInt = 16
     discriminative_rounds: NonNegativeInt = 12
     network: NetworkTraining | None = None
@@ -51,26 +105,45 @@ class Training(Table):
 
 class Mixing(Table):
     split: Literal["dev", "test"]
-    noises: list[NoiseName]
-    snrs_db: list[Decibels]
+    noises: list[str] = []
+    snrs_db: list[Decibels] = []
     clean: bool = True
     strings: PositiveInt | None = None  # All of them, by default.
     repeats: PositiveInt = 1
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.noises and not self.snrs_db:
+            raise ValueError("noises need snrs_db")
+        if not self.noises and not self.clean:
+            raise ValueError("with no noises and no clean speech, nothing is left to decode")
+        return self
+
+
+class Tuning(Mixing):
+    split: Literal["dev", "test"] = "dev"
+    noises: list[str] = ["steady", "events", "babble", "talker"]
+    snrs_db: list[Decibels] = [5]
 
 
 class System(Table):
     name: str
     recogniser: Literal["fragdec", "mfcc-clean", "mfcc-noisy"] = "fragdec"
-    mask: str = "none"
+    mask: NameOrPlugin = "none"
+    mask_dir: Located | None = None
     method: Literal["fragments", "fixed"] = "fixed"
-    fragments: Literal["grouped", "bands", "oracle"] = "grouped"
-    prior: Literal["cues", "uniform", "no-periodicity", "no-onsets"] = "cues"
+    fragments: NameOrPlugin = "grouped"
+    prior: NameOrPlugin = "cues"
     settings: dict[str, Any] = {}
     tune: dict[str, list[Any]] = {}
 
-    @property
-    def is_oracle(self) -> bool:
-        return "oracle" in (self.mask, self.fragments)
+    @model_validator(mode="after")
+    def _check_parts(self) -> Self:
+        if self.mask_dir and self.mask != "none":
+            raise ValueError("give mask or mask_dir, and not both")
+        if self.method != "fragments" and (self.fragments, self.prior) != ("grouped", "cues"):
+            raise ValueError('fragments and prior need method = "fragments"')
+        return self
 
     @model_validator(mode="after")
     def _check_settings(self) -> Self:
@@ -91,7 +164,7 @@ class System(Table):
 class Comparison(Table):
     system: str
     baseline: str
-    noises: list[NoiseName]
+    noises: list[str]
 
 
 class Fold(Table):
@@ -104,8 +177,14 @@ class Fold(Table):
 class Recipe(Table):
     description: str = ""
     seed: NonNegativeInt = 0
+    corpus: Corpus = Corpus(name="digits")
+    noises: dict[Annotated[str, Field(pattern=r"^[\w-]*[^\W\d]$")], Located] = {}  # An SNR follows the name in ids.
+    model: Located | None = None
+    grammar: Located | None = None
+    sample_rate: Rate | None = None  # Of the mixtures. The model's, by default.
+    export_copies: PositiveInt = 4
     training: Training = Training()
-    tuning: Mixing = Mixing(split="dev", noises=["steady", "events", "babble", "talker"], snrs_db=[5])
+    tuning: Tuning = Tuning()
     testing: Mixing | None = None
     systems: list[System] = []
     comparisons: list[Comparison] = []
@@ -126,31 +205,92 @@ class Recipe(Table):
             raise ValueError("folds must train words, network and cues, because the bundled ones left nothing out")
         return self
 
+    @model_validator(mode="after")
+    def _check_noises(self) -> Self:
+        if taken := self.noises.keys() & {CLEAN, *NOISES, *CLASSES}:
+            raise ValueError(f"noises.{taken.pop()}: that name is built in; choose another")
+        known = [*NOISES, *CLASSES, *self.noises]
+        tables: dict[str, Mixing | Comparison | None] = {"tuning": self.tuning, "testing": self.testing}
+        for key, table in (tables | {f"comparisons.{n}": pair for n, pair in enumerate(self.comparisons)}).items():
+            for index, noise in enumerate(table.noises if table else []):
+                if noise not in known:
+                    raise ValueError(
+                        f"{key}.noises.{index}: there is no noise {noise!r}: choose from {', '.join(known)}"
+                    )
+        return self
+
+    @model_validator(mode="after")
+    def _check_corpus(self) -> Self:
+        training = self.training
+        needs: dict[str, str] = {self.testing.split: "[testing]"} if self.testing else {}
+        needs |= {"dev": "tune"} if any(system.tune for system in self.systems) else {}
+        for split, user in ({**needs, "train": "training.words"} if training.words else needs).items():
+            if not self.corpus.has(split):
+                raise ValueError(f"{user} needs corpus.{split}")
+        if self.model and training.words:
+            raise ValueError("give a model or training.words, and not both")
+        if training.sample_rate != 8000 and (self.corpus.name == "digits" or not training.words):
+            raise ValueError("training.sample_rate is for training words on a corpus other than digits")
+        has_baseline = any(system.recogniser != "fragdec" for system in self.systems)
+        refits = training.cues or any(system.prior in LEFT_OUT_CUES for system in self.systems)
+        if (self.corpus.name != "digits" or self.model) and (has_baseline or refits or training.network):
+            raise ValueError("the network, the cues and the MFCC recognisers train only on digits, with their model")
+        if self.grammar and has_baseline:
+            raise ValueError("the MFCC recognisers take no grammar")
+        if self.sample_rate and self.sample_rate < self.front_end.sample_rate:
+            raise ValueError(f"sample_rate is below the model's {self.front_end.sample_rate} Hz")
+        return self
+
+    @cached_property
+    def front_end(self) -> FrontEnd:
+        """The word models', which is known before they are trained."""
+        if self.training.words:
+            return standard_front_end(sample_rate=self.training.sample_rate)
+        return Model.load(self.model or BUNDLED_MODEL).front_end
+
 
 def built_in_recipes() -> list[str]:
     return sorted(path.stem for path in RECIPES.glob("*.toml"))
 
 
-def load_recipe(name: str, quick: bool = False) -> Recipe:
-    """A built-in name or a TOML file. With `quick`, its [quick] table overrides the rest."""
+def load_recipe(
+    name: str, quick: bool = False, added: Iterable[dict[str, Any]] = (), sample_rate: int | None = None
+) -> Recipe:
+    """A built-in name or a TOML file. With `quick`, its [quick] table overrides the rest. `added` are more systems."""
     path = RECIPES / f"{name}.toml" if name in built_in_recipes() else Path(name)
     if not path.exists():
         raise FragdecError(f"{name}: no such file, and not one of the recipes {', '.join(built_in_recipes())}")
-    try:
-        tables = tomllib.loads(read_text(path))
-        overrides = tables.pop("quick", None)
-        if quick and overrides is None:
-            raise FragdecError(f"{path}: --quick needs a [quick] table")
-        full = Recipe.model_validate(tables)
-        shortened = Recipe.model_validate(_merged(tables, overrides or {}))
-    except tomllib.TOMLDecodeError as error:
-        raise FragdecError(f"{path}: {error}") from None
-    except ValidationError as error:
-        # A misspelt key is also a missing one, and the misspelling is the more useful to hear of.
-        first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-        cause = "unknown key" if first["type"] == "extra_forbidden" else first["msg"].removeprefix("Value error, ")
-        raise FragdecError(": ".join(filter(None, [str(path), ".".join(map(str, first["loc"])), cause]))) from None
+    tables = read_toml(path)
+    overrides = tables.pop("quick", None)
+    if quick and overrides is None:
+        raise FragdecError(f"{path}: --quick needs a [quick] table")
+    changes: dict[str, Any] = {"sample_rate": sample_rate} if sample_rate else {}
+    systems = [checked_table(System, table, "the command line", Path()) for table in added]
+
+    def completed(own: Any) -> Recipe:
+        if systems and isinstance(own, dict) and isinstance(listed := own.get("systems", []), list):
+            changes["systems"] = listed + systems
+        return checked_table(Recipe, _merged(own, changes), path, path.parent)
+
+    full, shortened = completed(tables), completed(_merged(tables, overrides or {}))
     return shortened if quick else full
+
+
+def added_systems(
+    masks: Iterable[str], mask_dirs: Iterable[Path], fragments: Iterable[str], priors: Iterable[str]
+) -> list[dict[str, Any]]:
+    """Two rows for each mask, and one under the learned mask for each grouping and each prior."""
+    named = {mask: {"mask": mask} for mask in masks} | {folder.as_posix(): {"mask_dir": folder} for folder in mask_dirs}
+    tables = [
+        {"name": f"{name}, {method}", "method": method, **source}
+        for name, source in named.items()
+        for method in ("fixed", "fragments")
+    ]
+    return tables + [
+        {"name": f"learned mask, {key} {name}", "mask": "learned", "method": "fragments", key: name}
+        for key, names in (("fragments", fragments), ("prior", priors))
+        for name in dict.fromkeys(names)
+    ]
 
 
 def _merged(base: Any, overrides: Any) -> Any:

@@ -1,13 +1,14 @@
 """Tune systems on dev, and run them on mixtures."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from fragdec.batch import Workers
+from fragdec.errors import FragdecError
 from fragdec.evaluation.results import Item, Outcome, errors_of
 from fragdec.experiments.store import Store, read_json, write_json
 from fragdec.experiments.systems import Plan, build_system
-from fragdec.experiments.trials import Condition, item_of, make_trial, speech_of
+from fragdec.experiments.trials import Condition, Trial, item_of, make_trial, speech_of
 from fragdec.frontend.settings import FrontEnd
 from fragdec.progress import log
 
@@ -19,11 +20,11 @@ class Laboratory:
     front_end: FrontEnd
 
     def items(self, conditions: Sequence[Condition]) -> list[Item]:
-        return [
-            item_of(condition, speech)
-            for condition in conditions
-            for speech in speech_of(condition, self.front_end.sample_rate)
-        ]
+        return [item_of(condition, speech) for condition in conditions for speech in speech_of(condition)]
+
+    def probe(self, conditions: Sequence[Condition]) -> Trial:
+        """One mixture, with noise if any has it, to try plug-ins on."""
+        return make_trial(conditions[-1], speech_of(conditions[-1])[0], self.front_end)
 
     def outcomes(self, plans: Sequence[Plan], conditions: Sequence[Condition], description: str) -> list[list[Outcome]]:
         """For each plan, the outcome of each item. A condition is stored as soon as it is done."""
@@ -72,5 +73,17 @@ class Laboratory:
 def _run_condition(front_end: FrontEnd, job: tuple[Condition, list[Plan]]) -> list[tuple[Outcome, ...]]:
     condition, plans = job
     systems = [build_system(plan) for plan in plans]
-    trials = (make_trial(condition, speech, front_end) for speech in speech_of(condition, front_end.sample_rate))
-    return list(zip(*([system(trial) for system in systems] for trial in trials), strict=True))
+    trials = (make_trial(condition, speech, front_end) for speech in speech_of(condition))
+    by_plan = list(zip(*([_attempt(system, trial) for system in systems] for trial in trials), strict=True))
+    for plan, outcomes in zip(plans, by_plan, strict=True):
+        if all(outcome.failure for outcome in outcomes):
+            raise FragdecError(f"{plan.system.name}: {outcomes[0].failure}")
+    return by_plan
+
+
+def _attempt(system: Callable[[Trial], Outcome], trial: Trial) -> Outcome:
+    """One bad mask costs only its mixture."""
+    try:
+        return system(trial)
+    except FragdecError as error:
+        return Outcome((), failure=str(error))

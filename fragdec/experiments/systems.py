@@ -2,32 +2,30 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from fragdec.decoding.engine import Engine
-from fragdec.decoding.proposal import Proposer, uniform_prior
+from fragdec.decoding.proposal import Proposer
 from fragdec.decoding.settings import tuned_settings
 from fragdec.decoding.view import estimate_level_db
+from fragdec.errors import FragdecError
 from fragdec.evaluation.results import Outcome
 from fragdec.experiments.materials import Materials
+from fragdec.experiments.parts import Parts, find_parts
 from fragdec.experiments.recipe import System
-from fragdec.experiments.store import file_digest
+from fragdec.experiments.store import array_digest, digest, file_digest
 from fragdec.experiments.trials import Trial
+from fragdec.models.jsgf import read_jsgf
 from fragdec.models.model import Model
 from fragdec.scene import Scene
-from fragdec.segregation.estimators import Estimator, find_estimator
 from fragdec.segregation.evidence import Evidence
-from fragdec.segregation.masks import cue_mask
-from fragdec.segregation.textbook import band_fragments
+from fragdec.segregation.plugins import Plugin
 from fragdec.segregation.weights import CueWeights
 from fragdec.training.baselines import Baseline, BaselineSettings
-
-_load_model = cache(Model.load)
-_find_estimator = cache(find_estimator)
 
 
 class Plan(NamedTuple):
@@ -38,68 +36,109 @@ class Plan(NamedTuple):
     model: Path
     mask: str
     weights: Path
+    grammar: Path | None
+    contents: str = ""  # A digest of its files and plug-ins.
+    is_oracle: bool = False
 
     @property
     def identity(self) -> list[Any]:
-        """What its results depend on. The store's own files are named by what they were made from."""
-        source = Path(self.mask.rpartition(":")[0] or self.mask)
-        mask = file_digest(source) if source.is_file() else None
+        """What its results depend on."""
         return [
             self.system.model_dump(exclude={"name", "tune", "settings"}),
             sorted(self.settings.items()),
-            self.model.name,
-            mask,
-            self.weights.name,
+            self.contents,
         ]
 
 
-def plan_system(system: System, materials: Materials) -> Plan:
+def plan_system(system: System, materials: Materials, probe: Trial) -> Plan:
+    """Plug-ins are run on `probe`, to notice changes that their source does not show, such as new weights."""
     is_baseline = system.recogniser != "fragdec"
     model = materials.baseline_path(system.recogniser == "mfcc-noisy") if is_baseline else materials.model_path
     mask = str(materials.network_path) if system.mask == "learned" else system.mask
-    return Plan(system, system.settings, model, mask, materials.weights_path(system.prior))
+    plan = Plan(system, system.settings, model, mask, materials.weights_path(system.prior), materials.recipe.grammar)
+    parts = find_parts(mask, system.mask_dir, system.fragments, system.prior, plan.weights)
+    files = [model, plan.weights, plan.grammar, Path(mask) if mask.lower().endswith(".npz") else None]
+    contents: list[object] = [path and file_digest(path) for path in files]
+    is_oracle = "oracle" in (mask, system.fragments) or any(plugin.is_oracle for plugin in parts.plugins)
+    if folder := parts.folder:
+        contents += [folder.description, {id: list(map(file_digest, paths)) for id, paths in folder.files.items()}]
+        is_oracle |= folder.description.oracle
+    contents += [plugin.sources and plugin.sources.digest for plugin in parts.plugins]
+    plan = plan._replace(contents=digest(contents), is_oracle=is_oracle)
+    return plan._replace(contents=digest(contents, _probed(plan, parts, probe))) if parts.plugins else plan
+
+
+def _probed(plan: Plan, parts: Parts, trial: Trial) -> str:
+    try:
+        evidence = _evidence(parts, trial)
+        if plan.system.method != "fragments" or plan.system.recogniser != "fragdec":
+            return array_digest(*evidence)
+        engine = _engine(plan, parts)
+        engine.proposer = _proposer_for(trial, evidence, engine, plan, parts)
+        fragments, log_odds = engine.propose(trial.scene, evidence)[1]
+        return array_digest(*evidence, fragments.ids, log_odds)
+    except FragdecError as error:
+        return str(error)
 
 
 def build_system(plan: Plan) -> Callable[[Trial], Outcome]:
-    system, weights = plan.system, CueWeights.load(plan.weights)
-    estimator = None if plan.mask == "oracle" else _find_estimator(plan.mask)
-    if plan.mask == "cues":
-        estimator = Estimator(partial(cue_mask, weights=weights), "cues")
+    system = plan.system
+    parts = _loaded(plan.contents, find_parts, plan.mask, system.mask_dir, system.fragments, system.prior, plan.weights)
 
     def evidence_of(trial: Trial) -> Evidence:
-        if plan.mask not in trial.memory:
-            trial.memory[plan.mask] = estimator(trial.scene) if estimator else Evidence(trial.oracle.astype(np.float32))
-        return cast(Evidence, trial.memory[plan.mask])
+        key = (plan.mask, system.mask_dir, plan.weights if plan.mask == "cues" else None)
+        if key not in trial.memory:
+            trial.memory[key] = _evidence(parts, trial)
+        return cast(Evidence, trial.memory[key])
 
     if system.recogniser != "fragdec":
-        baseline = Baseline(_load_model(plan.model), BaselineSettings(**plan.settings))
-        return lambda trial: Outcome(
-            tuple(baseline.words(trial.scene, None if plan.mask == "none" else evidence_of(trial)))
-        )
+        baseline = Baseline(_loaded(plan.contents, Model.load, plan.model), BaselineSettings(**plan.settings))
+        is_masked = plan.mask != "none" or system.mask_dir
+        return lambda trial: Outcome(tuple(baseline.words(trial.scene, evidence_of(trial) if is_masked else None)))
 
-    family = estimator.family if estimator else "oracle"
-    settings = replace(tuned_settings(family, system.method), **plan.settings)
-    proposer = Proposer(
-        weights,
-        family,
-        band_fragments if system.fragments == "bands" else None,
-        uniform_prior if system.prior == "uniform" else None,
-    )
-    engine = Engine(_load_model(plan.model), settings, proposer if system.method == "fragments" else None)
+    engine = _engine(plan, parts)
 
     def recognise(trial: Trial) -> Outcome:
         evidence = evidence_of(trial)
-
-        def cut_by_the_oracle(scene: Scene, mask: np.ndarray) -> np.ndarray:
-            return 2 * proposer.regions(scene, evidence, estimate_level_db(scene, evidence), settings) + trial.oracle
-
-        if system.fragments == "oracle":
-            engine.proposer = replace(proposer, fragments=cut_by_the_oracle)
+        if system.method == "fragments":
+            engine.proposer = _proposer_for(trial, evidence, engine, plan, parts)
         explanation = engine.explain(trial.scene, evidence)
         fragments = explanation.proposal.fragments
-        purity = (
-            fragments.pure_cells(trial.oracle) if len(fragments) else (0, 0)
-        )  # Measured after the words are chosen.
-        return Outcome(tuple(explanation.words), *purity)
+        # Purity is measured after the words are chosen.
+        return Outcome(tuple(explanation.words), *(fragments.pure_cells(trial.oracle) if len(fragments) else (0, 0)))
 
     return recognise
+
+
+@cache
+def _loaded(contents: str, load: Callable[..., Any], *arguments: Any) -> Any:
+    """Once in each process, until the `contents` change."""
+    return load(*arguments)
+
+
+def _engine(plan: Plan, parts: Parts) -> Engine:
+    settings = replace(tuned_settings(parts.family, plan.system.method), **plan.settings)
+    grammar = _loaded(plan.contents, read_jsgf, plan.grammar) if plan.grammar else None
+    return Engine(_loaded(plan.contents, Model.load, plan.model), settings, None, grammar)
+
+
+def _evidence(parts: Parts, trial: Trial) -> Evidence:
+    if parts.estimator is None:
+        return Evidence(trial.oracle.astype(np.float32))
+    estimator = replace(parts.estimator, function=_informed(parts.estimator.function, trial))
+    return estimator(trial.named_scene if parts.folder else trial.scene)
+
+
+def _proposer_for(trial: Trial, evidence: Evidence, engine: Engine, plan: Plan, parts: Parts) -> Proposer:
+    weights = _loaded(plan.contents, CueWeights.load, plan.weights)
+    proposer = Proposer(weights, parts.family, _informed(parts.fragments, trial), _informed(parts.prior, trial))
+
+    def cut_by_the_oracle(scene: Scene, mask: np.ndarray) -> np.ndarray:
+        return 2 * proposer.regions(scene, evidence, estimate_level_db(scene, evidence), engine.settings) + trial.oracle
+
+    return replace(proposer, fragments=cut_by_the_oracle) if plan.system.fragments == "oracle" else proposer
+
+
+def _informed(function: Any, trial: Trial) -> Any:
+    """The one place where a plug-in is given the clean speech."""
+    return replace(function, truth=trial.truth) if isinstance(function, Plugin) and function.is_oracle else function

@@ -1,5 +1,6 @@
 """The mixtures that systems are tuned and tested on. Each is made again, identically, wherever it is needed."""
 
+import re
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -8,14 +9,15 @@ import numpy as np
 
 from fragdec.corpora.mixing import Mixture, mix
 from fragdec.corpora.noises import noise_tracks
-from fragdec.corpora.strings import Speech, digit_strings, seeded
+from fragdec.corpora.sources import OWN, Source, own_noise, own_speech
+from fragdec.corpora.strings import Speech, corpus_speech, digit_strings, seeded
 from fragdec.evaluation.results import CLEAN, Item
-from fragdec.experiments.recipe import Mixing
 from fragdec.frontend.settings import FrontEnd
 from fragdec.scene import Scene
 from fragdec.segregation.masks import oracle_mask
 
-_strings = cache(digit_strings)
+# What Windows forbids in a file's name, and what would lead out of a folder.
+_UNFIT_FOR_A_PATH = re.compile(r'[<>:"\\|?*]|^/|(?<=[/.])[/.]|^\.')
 
 
 class Condition(NamedTuple):
@@ -25,28 +27,21 @@ class Condition(NamedTuple):
     repeat: int
     strings: int | None
     seed: int
+    sample_rate: int = 8000
+    corpus: str | Source = "digits"
+    own_noise: Source | None = None
 
     @property
     def name(self) -> str:
         return CLEAN if self.snr_db is None else f"{self.noise}{self.snr_db:g}"
 
 
-def conditions(mixing: Mixing, seed: int) -> list[Condition]:
-    noisy = [
-        (noise, snr_db, repeat)
-        for noise in mixing.noises
-        for snr_db in mixing.snrs_db
-        for repeat in range(mixing.repeats)
-    ]
-    cells = [(CLEAN, None, 0), *noisy] if mixing.clean else noisy
-    return [Condition(mixing.split, *cell, mixing.strings, seed) for cell in dict.fromkeys(cells)]
-
-
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """Systems get `scene`. Only an oracle may look at the rest."""
+    """Systems get `scene`, which has no id because an id names the SNR. Only an oracle may look at the rest."""
 
     item: Item
+    file_id: str  # Names its exported audio, and the mask that comes back.
     mixture: Mixture
     front_end: FrontEnd
     memory: dict[object, object] = field(default_factory=dict)  # Lets systems share a mask that they both use.
@@ -56,17 +51,33 @@ class Trial:
         return self._scene(self.mixture.samples)
 
     @cached_property
+    def named_scene(self) -> Scene:
+        """For looking a mask up in a folder."""
+        return self._scene(self.mixture.samples, self.file_id)
+
+    @cached_property
+    def truth(self) -> tuple[Scene, Scene]:
+        return self._scene(self.mixture.speech), self._scene(self.mixture.noise)
+
+    @cached_property
     def oracle(self) -> np.ndarray:
-        return oracle_mask(self._scene(self.mixture.speech), self._scene(self.mixture.noise))
+        return oracle_mask(*self.truth)
 
-    def _scene(self, samples: np.ndarray) -> Scene:
-        return Scene(samples, self.mixture.sample_rate, self.front_end)
+    def _scene(self, samples: np.ndarray, id: str = "") -> Scene:
+        return Scene(samples, self.mixture.sample_rate, self.front_end, id)
 
 
-def speech_of(condition: Condition, sample_rate: int) -> list[Speech]:
-    strings = _strings(condition.split, sample_rate, condition.seed)
+def speech_of(condition: Condition) -> list[Speech]:
+    strings = _strings(condition.corpus, condition.split, condition.sample_rate, condition.seed)
     count = min(condition.strings or len(strings), len(strings))
     return [strings[index * len(strings) // count] for index in range(count)]
+
+
+@cache
+def _strings(corpus: str | Source, split: str, sample_rate: int, seed: int) -> list[Speech]:
+    if isinstance(corpus, Source):
+        return own_speech(corpus, sample_rate)
+    return digit_strings(split, sample_rate, seed) if corpus == "digits" else corpus_speech(corpus, split, sample_rate)
 
 
 def item_of(condition: Condition, speech: Speech) -> Item:
@@ -76,11 +87,20 @@ def item_of(condition: Condition, speech: Speech) -> Item:
 
 def make_trial(condition: Condition, speech: Speech, front_end: FrontEnd) -> Trial:
     item = item_of(condition, speech)
-    tracks = (
-        ()
-        if condition.snr_db is None
-        else noise_tracks(condition.noise, condition.split, speech.sample_rate, condition.seed)
-    )
-    return Trial(
-        item, mix(speech, tracks, condition.snr_db or 0, seeded(condition.seed, "mixture", item.id)), front_end
-    )
+    mixture = mix(speech, _tracks(condition), condition.snr_db or 0, seeded(condition.seed, "mixture", item.id))
+    return Trial(item, _file_id(condition, item), mixture, front_end)
+
+
+def _tracks(condition: Condition) -> tuple[np.ndarray, ...]:
+    if condition.snr_db is None:
+        return ()
+    if condition.own_noise:
+        return own_noise(condition.own_noise, condition.split, condition.sample_rate)
+    return noise_tracks(condition.noise, condition.split, condition.sample_rate, condition.seed)
+
+
+def _file_id(condition: Condition, item: Item) -> str:
+    """A user's test recording with no noise added keeps its own id, so masks that they already have will fit."""
+    as_it_came = item.corpus == OWN and condition.split == "test" and condition.snr_db is None
+    id = item.string if as_it_came else f"{condition.split}_{item.id}"
+    return _UNFIT_FOR_A_PATH.sub(lambda match: f"%{ord(match[0]):02X}", id)

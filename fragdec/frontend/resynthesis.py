@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fragdec.frontend.adapters import regrid_channels
-from fragdec.frontend.settings import FRAMES_PER_S
+from fragdec.frontend.adapters import interpolated, regrid_channels
+from fragdec.frontend.settings import frame_times_s
 
 _WINDOW_S = 0.032
 
@@ -14,8 +14,6 @@ def apply_gains(samples: np.ndarray, sample_rate: int, gains: np.ndarray, centre
 
     hop = round(_WINDOW_S * sample_rate / 4)
     spectrum = librosa.stft(np.pad(samples, (0, 4 * hop)), n_fft=4 * hop, hop_length=hop)
-    places = np.clip(np.arange(spectrum.shape[1]) * hop / sample_rate * FRAMES_PER_S - 0.5, 0, len(gains) - 1)
-    before, share = places.astype(int), (places % 1).astype(np.float32)[:, None]
-    in_time = (1 - share) * gains[before] + share * gains[np.minimum(before + 1, len(gains) - 1)]
+    in_time = interpolated(gains, frame_times_s(len(gains)), np.arange(spectrum.shape[1]) * hop / sample_rate)
     by_bin = regrid_channels(in_time, centres_hz, np.fft.rfftfreq(4 * hop, 1 / sample_rate))
     return librosa.istft(spectrum * by_bin.T, n_fft=4 * hop, hop_length=hop, length=len(samples))

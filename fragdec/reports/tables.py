@@ -57,10 +57,11 @@ def summary_tables(results: Results) -> list[Table]:
     corpora, noisy = sorted({item.corpus for item in results.items}), [noise for noise in noises if noise != CLEAN]
     by_corpus = {f"{corpus} in noise": _among(noisy, [corpus]) for corpus in corpora}
     by_snr = {f"{snr_db:g} dB": having(snr_db=snr_db) for snr_db in snrs_db(results)}
-    tables = [
-        wer_table(results, "WER in percent by noise, over all SNRs", by_noise),
-        wer_table(results, "WER in percent by SNR and corpus, over all noises", by_snr | by_corpus),
-    ]
+    tables = [wer_table(results, "WER in percent by noise, over all SNRs", by_noise)]
+    if by_snr and len(corpora) > 1:
+        tables.append(wer_table(results, "WER in percent by SNR and corpus, over all noises", by_snr | by_corpus))
+    elif by_snr:
+        tables.append(wer_table(results, "WER in percent by SNR, over all noises", by_snr))
     purities = [
         [system.label, f"{100 * sum(outcome.pure_cells for outcome in system.outcomes) / cells:.1f}"]
         for system in results.systems

@@ -7,12 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from fragdec.errors import FragdecError
 from fragdec.scene import Scene
 from fragdec.segregation.evidence import Evidence
 from fragdec.segregation.masks import checked_evidence, cue_mask, hard_mask, no_mask, soft_mask
 from fragdec.segregation.network import Network
-from fragdec.segregation.plugins import PluginError, load_function
+from fragdec.segregation.plugins import find_plugin
 
 MaskFunction = Callable[[Scene], np.ndarray | Evidence]
 
@@ -26,13 +25,7 @@ class Estimator:
     def __call__(self, scene: Scene) -> Evidence:
         if not scene.shape[0]:
             return Evidence(no_mask(scene))
-        try:
-            estimate = self.function(scene)
-        except Exception as error:
-            if self.built_in or isinstance(error, FragdecError):
-                raise
-            raise PluginError(f"the mask function failed on {scene.id or 'a recording'}") from error
-        return checked_evidence(estimate, scene.shape)
+        return checked_evidence(self.function(scene), scene.shape)
 
 
 _PLAIN: dict[str, MaskFunction] = {"cues": cue_mask, "soft": soft_mask, "hard": hard_mask, "none": no_mask}
@@ -40,23 +33,19 @@ NAMES = ("learned", *_PLAIN)
 
 
 def find_estimator(mask: str | Path | MaskFunction | Estimator) -> Estimator:
-    """A built-in name, a network's .npz file, FILE.py:FUNC, MODULE:FUNC, or the function itself."""
+    """A built-in name, a network's .npz file, FILE.py:FUNC, MODULE:FUNC, an entry point, or the function itself."""
     if isinstance(mask, Estimator):
         return mask
     if isinstance(mask, Network):
         return Estimator(mask, "learned")
     if callable(mask):
-        return Estimator(mask, "other", built_in=False)
+        return Estimator(find_plugin(mask, "mask"), "other", built_in=False)
     mask = str(mask)
     if mask in _PLAIN:
         return Estimator(_PLAIN[mask], mask)
     if mask == "learned" or mask.lower().endswith(".npz"):
         return Estimator(_bundled_network() if mask == "learned" else Network.load(Path(mask)), "learned")
-    if ":" not in mask:
-        raise FragdecError(
-            f"there is no mask {mask!r}: choose from {', '.join(NAMES)}, or give FILE.py:FUNC or MODULE:FUNC"
-        )
-    return Estimator(load_function(mask), "other", built_in=False)
+    return Estimator(find_plugin(mask, "mask", NAMES), "other", built_in=False)
 
 
 @cache

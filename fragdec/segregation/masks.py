@@ -56,7 +56,14 @@ def checked_evidence(estimate: object, shape: tuple[int, int]) -> Evidence:
     )
 
 
-def checked_mask(values: object, shape: tuple[int, int]) -> np.ndarray:
+def checked_mask(
+    values: object,
+    shape: tuple[int, int],
+    frame_cause: str = "its frames are not 10 ms apart, or are padded differently, or are another recording's",
+    channel_cause: str = "it is on other frequencies, so adapt it with a StftGrid or a MelGrid",
+    spare_frames: int = 0,
+) -> np.ndarray:
+    """The causes are offered when that axis has the wrong length. The frames may be out by `spare_frames`."""
     expected = f"expected (frames, channels) = {shape} with values from 0 to 1"
     try:
         mask = np.asarray(values)
@@ -67,21 +74,21 @@ def checked_mask(values: object, shape: tuple[int, int]) -> np.ndarray:
             mask.dtype.kind, "it must hold numbers"
         )
         raise FragdecError(f"the mask is of type {type(values).__name__} and dtype {mask.dtype}: {hint}; {expected}")
-    if mask.shape != shape:
-        raise FragdecError(f"the mask has shape {mask.shape}: {_likely_cause(mask.shape, shape)}; {expected}")
+
+    def fits(actual: tuple[int, ...]) -> bool:
+        return actual[1:] == shape[1:] and abs(actual[0] - shape[0]) <= min(spare_frames, actual[0])
+
+    if not fits(mask.shape):
+        if mask.ndim != 2:
+            cause = "it needs exactly two axes"
+        elif fits(mask.shape[::-1]) or mask.shape[0] == shape[1] != mask.shape[1]:
+            cause = "it looks transposed"
+        else:
+            cause = frame_cause if mask.shape[1] == shape[1] else channel_cause
+        raise FragdecError(f"the mask has shape {mask.shape}: {cause}; {expected}")
     if np.isnan(mask).any():
         raise FragdecError(f"the mask holds NaN, perhaps from 0/0 in silence; {expected}")
     if mask.size and (mask.min() < -1e-6 or mask.max() > 1 + 1e-6):
         hint = "dB or log odds need a sigmoid" if mask.min() < 0 else "clip a ratio, or scale percentages and bytes"
         raise FragdecError(f"the mask runs from {mask.min():.4g} to {mask.max():.4g}: {hint}; {expected}")
     return np.ascontiguousarray(np.clip(mask.astype(np.float32), 0, 1))
-
-
-def _likely_cause(actual: tuple[int, ...], shape: tuple[int, int]) -> str:
-    if len(actual) != 2:
-        return "it needs exactly two axes"
-    if actual[0] == shape[1] and actual[1] != shape[1]:
-        return "it looks transposed"
-    if actual[1] != shape[1]:
-        return "it is on other frequencies, perhaps an STFT's or a mel filterbank's"
-    return "its frames are not 10 ms apart, or are padded differently, or are another recording's"

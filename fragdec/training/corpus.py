@@ -11,13 +11,13 @@ from fragdec.errors import FragdecError
 from fragdec.formats.utterance import Utterance
 from fragdec.frontend.settings import FrontEnd
 from fragdec.models.model import Model
+from fragdec.progress import log
 from fragdec.training.example import Example
 from fragdec.training.perturbation import perturb
 from fragdec.training.word_models import clean_levels_db, train_model
 
 MAX_UTTERANCE_S = 120
 MAX_WORDS = 1000
-_DISCRIMINATIVE_ROUNDS = 4
 
 
 def train_on_utterances(
@@ -28,8 +28,12 @@ def train_on_utterances(
     states: int | None = None,
     copies: int = 2,
     seed: int = 0,
+    discriminative_rounds: int = 4,
 ) -> Model:
-    """Each utterance is used as it is, and in `copies` other voices and microphones."""
+    """Each utterance is used as it is, and in `copies` other voices and microphones.
+
+    One that cannot be used is named in the log, and counted as "unusable" in the model's provenance.
+    """
     if untranscribed := [utterance for utterance in utterances if utterance.words is None]:
         raise FragdecError(
             f"{untranscribed[0].path}: has no transcript; use a data directory or manifest with the words"
@@ -38,19 +42,36 @@ def train_on_utterances(
         raise FragdecError(
             f"the transcripts hold {count} different words, and the limit for whole-word models is {MAX_WORDS}"
         )
-    examples = chain.from_iterable(workers.map(lambda: (front_end, copies, seed), _examples, utterances, "Reading"))
-    model = train_model(examples, front_end, gaussians, states, _DISCRIMINATIVE_ROUNDS, workers)
-    settings = {"utterances": len(utterances), "gaussians": gaussians, "states": states, "copies": copies, "seed": seed}
+    read = list(workers.map(lambda: (front_end, copies, seed), _examples_or_error, utterances, "Reading"))
+    errors = [one for one in read if isinstance(one, FragdecError)]
+    if errors and len(errors) == len(read):
+        raise errors[0]
+    for error in errors:
+        log.error("Error: %s, so it is left out", error)
+    examples = chain.from_iterable(one for one in read if isinstance(one, list))
+    model = train_model(examples, front_end, gaussians, states, discriminative_rounds, workers)
+    settings = {
+        "utterances": len(read) - len(errors),
+        "unusable": len(errors),
+        "gaussians": gaussians,
+        "states": states,
+    }
+    settings |= {"copies": copies, "seed": seed, "discriminative_rounds": discriminative_rounds}
     return replace(model, provenance={"fragdec": version("fragdec"), "command": "train", **settings})
+
+
+def _examples_or_error(settings: tuple[FrontEnd, int, int], utterance: Utterance) -> list[Example] | FragdecError:
+    try:
+        return _examples(settings, utterance)
+    except FragdecError as error:
+        return error
 
 
 def _examples(settings: tuple[FrontEnd, int, int], utterance: Utterance) -> list[Example]:
     front_end, copies, seed = settings
     with utterance.open() as audio:
         if audio.sample_rate < front_end.sample_rate:
-            raise FragdecError(
-                f"{utterance.path}: its rate of {audio.sample_rate} Hz is below the model's"
-            )
+            raise FragdecError(f"{utterance.path}: its rate of {audio.sample_rate} Hz is below the model's")
         if audio.sample_count > MAX_UTTERANCE_S * audio.sample_rate:
             raise FragdecError(
                 f"{utterance.path}: a training utterance may last {MAX_UTTERANCE_S} s; cut it with a segments file"

@@ -1,0 +1,49 @@
+"""Where a recipe's speech and noise come from, and the conditions that they are mixed in."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fragdec.corpora.sources import Source, survey
+from fragdec.evaluation.results import CLEAN
+from fragdec.experiments.recipe import Mixing, Recipe
+from fragdec.experiments.trials import Condition
+
+
+@dataclass(frozen=True)
+class Supplies:
+    recipe: Recipe
+    allow_pipes: bool = False
+    _surveyed: dict[Path, Source] = field(default_factory=dict)
+
+    def speech(self, split: str) -> str | Source:
+        """The name of a built-in corpus, or the user's own recordings."""
+        corpus = self.recipe.corpus
+        return corpus.name or self._survey(corpus.path_of(split), self.recipe.front_end.sample_rate)
+
+    def conditions(self, mixing: Mixing, split: str | None = None) -> list[Condition]:
+        recipe, split = self.recipe, split or mixing.split
+        noisy = [
+            (noise, snr_db, repeat)
+            for noise in mixing.noises
+            for snr_db in mixing.snrs_db
+            for repeat in range(mixing.repeats)
+        ]
+        cells = [(CLEAN, None, 0), *noisy] if mixing.clean else noisy
+        own_noises = {name: self._survey(path) for name, path in recipe.noises.items() if name in mixing.noises}
+        sample_rate = recipe.sample_rate or recipe.front_end.sample_rate
+        return [
+            Condition(
+                split, *cell, mixing.strings, recipe.seed, sample_rate, self.speech(split), own_noises.get(cell[0])
+            )
+            for cell in dict.fromkeys(cells)
+        ]
+
+    @property
+    def problems(self) -> list[str]:
+        """A line for each recording that has been left out."""
+        return [f"{error}, so it is left out" for source in self._surveyed.values() for _, error in source.left_out]
+
+    def _survey(self, path: Path, speech_rate: int | None = None) -> Source:
+        if path not in self._surveyed:
+            self._surveyed[path] = survey(path, self.allow_pipes, speech_rate)
+        return self._surveyed[path]
