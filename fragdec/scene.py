@@ -6,6 +6,7 @@ import numpy as np
 
 from fragdec.cues.correlogram import correlogram
 from fragdec.cues.floor import noise_floor_db
+from fragdec.cues.level import reference_db
 from fragdec.cues.onsets import change_db
 from fragdec.cues.periodicity import Periodicity, track_pitches
 from fragdec.formats.audio import as_float_samples
@@ -76,6 +77,11 @@ class Scene:
         return _read_only(noise_floor_db(self.ratemap, self.waveform[: self.shape[0] * hop].reshape(-1, hop)))
 
     @cached_property
+    def reference_db(self) -> np.ndarray:
+        """(frames, 1), the level of the loudest sound within about two seconds."""
+        return _read_only(reference_db(self.power))
+
+    @cached_property
     def change_db(self) -> np.ndarray:
         """(frames, channels), the rise in level over 20 ms."""
         return _read_only(change_db(self.ratemap, self.floor_db))
@@ -95,7 +101,7 @@ class Scene:
 
     @cached_property
     def periodicity(self) -> Periodicity:
-        tracks = track_pitches(correlogram(self._filtered.waves, self.shape[0]), self.ratemap, self.floor_db)
+        tracks = track_pitches(self._filtered.waves, self.ratemap, self.floor_db)
         return Periodicity(*map(_read_only, tracks))
 
     @cached_property

@@ -36,7 +36,7 @@ def mix(speech: Speech, tracks: Sequence[np.ndarray], snr_db: float, rng: np.ran
     """At a random level below full scale. With no tracks, the speech stays clean."""
     noise = np.zeros_like(speech.samples)
     if tracks:
-        noise = stretch(tracks[rng.integers(len(tracks))], len(noise), rng) * 10 ** (-snr_db / 20)
+        noise = stretch(tracks[int(rng.integers(len(tracks)))], len(noise), rng) * 10 ** (-snr_db / 20)
     peak = max(np.abs(part).max(initial=1e-9) for part in (speech.samples, noise, speech.samples + noise))
     gain = np.float32(min(10 ** (rng.uniform(*_LEVELS_DBFS) / 20), 0.99 / peak))
     return Mixture(gain * speech.samples, gain * noise, speech.sample_rate)

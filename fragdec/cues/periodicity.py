@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fragdec.cues.correlogram import FIRST_LAG, LAG_COUNT
-from fragdec.frontend.gammatone import WAVE_RATE
+from fragdec.cues.correlogram import FIRST_LAG, LAG_COUNT, correlogram
+from fragdec.frontend.gammatone import WAVE_HOP, WAVE_RATE
 from fragdec.kernels.jit import kernel
 from fragdec.kernels.lanes import LANES, load, maximum, padded, splat, store, total
 
@@ -15,6 +15,8 @@ _PREFERENCE = (1 - 0.07 * np.log2(_LAGS / FIRST_LAG)).astype(np.float32)
 _GLIDE_COST = 0.6  # For a change of the whole lag; a frame's salience is at most 1.
 _JUMP_COST = 0.3
 _LARGEST_GLIDE = 3
+_STRETCH = 1000  # Frames.
+_OVERLAP = 50
 
 
 class Periodicity(NamedTuple):
@@ -25,7 +27,19 @@ class Periodicity(NamedTuple):
     agreement: np.ndarray  # (2, frames, channels), each channel's autocorrelation at the track's period
 
 
-def track_pitches(correlogram: np.ndarray, ratemap: np.ndarray, floor_db: np.ndarray) -> Periodicity:
+def track_pitches(waves: np.ndarray, ratemap: np.ndarray, floor_db: np.ndarray) -> Periodicity:
+    """A long recording is tracked in overlapping stretches, since its correlogram would not fit the cache."""
+    parts = []
+    for start in range(0, max(len(ratemap), 1), _STRETCH):
+        first, stop = max(start - _OVERLAP, 0), min(start + _STRETCH + _OVERLAP, len(ratemap))
+        tracks = _track_two(
+            correlogram(waves[first * WAVE_HOP :], stop - first), ratemap[first:stop], floor_db[first:stop]
+        )
+        parts.append([values[:, start - first :][:, :_STRETCH] for values in tracks])
+    return Periodicity(*(np.concatenate(values, axis=1) for values in zip(*parts, strict=True)))
+
+
+def _track_two(correlogram: np.ndarray, ratemap: np.ndarray, floor_db: np.ndarray) -> Periodicity:
     channels = ratemap.shape[1]
     above_floor = np.clip((ratemap - floor_db) / 10, 0.1, 1)
     near_the_peak = np.clip((ratemap - ratemap.max(axis=1, keepdims=True)) / 40 + 1, 0.1, 1)

@@ -70,9 +70,7 @@ def join_blocks(engine: Engine, blocks: Iterator[Block], duration_s: float) -> R
 
 def _fragments(block: Block) -> list[Fragment]:
     fragments, centres_hz = block.explanation.proposal.fragments, block.explanation.scene.centres_hz
-    low_hz, high_hz = np.full(len(fragments), np.inf), np.zeros(len(fragments))
-    np.minimum.at(low_hz, fragments.members, centres_hz[fragments.cells % len(centres_hz)])
-    np.maximum.at(high_hz, fragments.members, centres_hz[fragments.cells % len(centres_hz)])
+    low_hz, high_hz = centres_hz[fragments.lowest], centres_hz[fragments.highest]
     times_s = ((frames + block.first_frame) / FRAMES_PER_S for frames in (fragments.start, fragments.stop))
     own = (fragments.start >= block.kept.start) & (fragments.start < block.kept.stop)
     columns = (column[own].tolist() for column in (*times_s, low_hz.round(), high_hz.round(), block.explanation.labels))

@@ -12,7 +12,8 @@ from fragdec.models.model import Model
 from fragdec.models.topology import SILENCE
 from fragdec.scene import Scene
 from fragdec.search.exact import exact_scores
-from fragdec.search.fast import fast_scorer, pack_cepstral, pack_spectral
+from fragdec.search.fast import fast_scorer
+from fragdec.search.gaussians import pack_for_densities, pack_for_marginals
 from fragdec.search.graph import Span, compile_graph, word_spans
 from fragdec.search.viterbi import AT_THE_START, BestPath, search
 from fragdec.segregation.evidence import Evidence
@@ -67,11 +68,11 @@ class Engine:
         self.model, self.settings, self.proposer, self.exact = model, settings, proposer, exact
         self.graph = compile_graph(model.topology, grammar or word_loop(model.topology.words), settings.word_penalty)
         self.spectral, self.cepstral, self.prior = (
-            pack_spectral(model.spectral),
-            pack_cepstral(model.cepstral),
-            pack_spectral(model.prior),
+            pack_for_marginals(model.spectral),
+            pack_for_densities(model.cepstral),
+            pack_for_marginals(model.prior),
         )
-        self.whole_frames = self.cepstral if model.cepstral else pack_cepstral(model.spectral)
+        self.whole_frames = self.cepstral if model.cepstral else pack_for_densities(model.spectral)
 
     def explain(
         self,

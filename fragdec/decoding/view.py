@@ -3,18 +3,23 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
-from fragdec.cues.level import relative_db, speech_level_db
+from fragdec.cues.level import DEPTH_DB, relative_db, speech_level_db
 from fragdec.decoding.proposal import Proposal
 from fragdec.decoding.settings import Settings
 from fragdec.frontend.decibels import to_power
+from fragdec.frontend.settings import frames_in
 from fragdec.repair.imputation import expected_if_masked
 from fragdec.scene import Scene
-from fragdec.search.fast import Packed
+from fragdec.search.gaussians import Packed
 from fragdec.search.observation import Cells, Features, marginal_cells, repaired_features
 from fragdec.search.schedule import Schedule, make_schedule
 from fragdec.segregation.evidence import Evidence, logit, sigmoid
 from fragdec.segregation.fragments import Fragments
+
+_GLIMPSE_CELLS = 2
+_NEAR_A_GLIMPSE = frames_in(0.51)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +70,9 @@ def make_view(
     seen_db = relative_db(scene.ratemap, level_db)
     if evidence.depth_db is None:
         hidden_db = expected_if_masked(prior, seen_db, mask, float(settings.density_db))
+        # Far from any sign of speech, the expectation is a blur of all speech, which some word would match.
+        pause = ~ndimage.maximum_filter1d((evidence.speech > 0.5).sum(axis=1) >= _GLIMPSE_CELLS, _NEAR_A_GLIMPSE)
+        hidden_db[pause] = seen_db[pause] = -DEPTH_DB
     else:
         hidden_db = relative_db(scene.ratemap - evidence.depth_db, level_db)
     gap_db = seen_db - hidden_db

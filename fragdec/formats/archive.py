@@ -31,6 +31,7 @@ def read_archive(
     """`build(header, arrays)`, for a file of this kind and of no later version."""
     try:
         with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            assert archive.zip
             if sum(member.file_size for member in archive.zip.infolist()) > MAX_UNPACKED_BYTES:
                 raise FragdecError(f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20} MB")
             header = json.loads(archive["header"].tobytes())

@@ -3,7 +3,9 @@
 from functools import cache
 
 import numpy as np
-from scipy import ndimage
+
+from fragdec.kernels.jit import inner, kernel
+from fragdec.kernels.lanes import LANES, load, padded, splat, store
 
 CEPSTRA = 13
 _SLOPE = np.arange(-2, 3) / 10
@@ -19,7 +21,38 @@ def cosine_basis(channels: int) -> np.ndarray:
     return (basis / np.linalg.norm(basis, axis=0)).astype(np.float32)
 
 
+@cache
+def lane_basis(channels: int) -> np.ndarray:
+    return padded(cosine_basis(channels))
+
+
 def cepstral_features(levels_db: np.ndarray) -> np.ndarray:
     """(frames, FEATURE_COUNT) from (frames, channels). The first and last frames are repeated past the ends."""
-    cepstra = levels_db @ cosine_basis(levels_db.shape[1])
-    return np.hstack([ndimage.correlate1d(cepstra, window, axis=0, mode="nearest") for window in WINDOWS])
+    return _features(np.array(levels_db, np.float32, order="C"), lane_basis(levels_db.shape[1]))
+
+
+@kernel
+def _features(levels_db: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    count, reach = len(levels_db), WINDOWS.shape[1] // 2
+    cepstra, features = np.empty((count + 2 * reach, LANES), np.float32), np.empty((count, FEATURE_COUNT), np.float32)
+    spare = np.empty(LANES, np.float32)
+    for row in range(len(cepstra) if count else 0):
+        t, projected = min(max(row - reach, 0), count - 1), splat(0.0)
+        for c in range(len(basis)):
+            projected += levels_db[t, c] * load(basis, (c, 0))
+        store(cepstra, (row, 0), projected)
+    for t in range(count):
+        apply_windows(cepstra, t, spare, features, t)
+    return features
+
+
+@inner
+def apply_windows(cepstra: np.ndarray, first: int, spare: np.ndarray, features: np.ndarray, row: int) -> None:
+    """Fill `features[row]` from the nine rows of `cepstra` that start at `first`."""
+    for order in range(len(WINDOWS)):
+        windowed = splat(0.0)
+        for k in range(WINDOWS.shape[1]):
+            windowed += WINDOWS[order, k] * load(cepstra, (first + k, 0))
+        store(spare, (0,), windowed)
+        for d in range(CEPSTRA):
+            features[row, order * CEPSTRA + d] = spare[d]

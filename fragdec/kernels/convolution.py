@@ -70,7 +70,7 @@ def convolve(
 
 @inner
 def _add(
-    sums: tuple[Lanes, Lanes], source: np.ndarray, row: int, k: int, i: int, w: tuple[Lanes, Lanes]
+    sums: tuple[Lanes, Lanes], source: np.ndarray, row: np.uint64, k: int, i: int, w: tuple[Lanes, Lanes]
 ) -> tuple[Lanes, Lanes]:
     x = source[row + np.uint64(k), np.uint64(i)]
     return sums[0] + x * w[0], sums[1] + x * w[1]

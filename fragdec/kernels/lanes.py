@@ -1,10 +1,11 @@
 """Sixteen float32 values as one number, inside kernels.
 
-numba's own vectoriser gives up on `exp`, `log` and on sums held in registers. A `Lanes` value is an LLVM vector, which
+numba's own vectoriser gives up on `exp` and on sums held in registers. A `Lanes` value is an LLVM vector, which
 becomes one AVX-512 register, two AVX2 registers or four NEON registers. `+ - * /` work on it, with scalars too, and
 multiplies fuse with adds. `load` and `store` check no bounds: pad the last axis with `padded`.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -33,7 +34,7 @@ def whole_lanes(count: int) -> int:
 
 def aligned_zeros(*shape: int) -> np.ndarray:
     """A float32 array that starts on a cache line, so that no load straddles two."""
-    size = 4 * int(np.prod(shape))
+    size = 4 * math.prod(shape)
     memory = np.zeros(size + _ALIGNMENT, np.uint8)
     start = -memory.ctypes.data % _ALIGNMENT
     return memory[start : start + size].view(np.float32).reshape(shape)
@@ -157,7 +158,6 @@ for _name, _instruction in (("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), (
 
 splat = _unary(lambda builder, a: a)
 sqrt = _unary(_llvm("sqrt"))
-absolute = _unary(_llvm("fabs"))
 maximum = _binary(_larger)
 minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 total = _unary(_folded(lambda builder, a, b: builder.fadd(a, b)), types.float32)
@@ -176,9 +176,9 @@ def _on_bits(build: Callable[..., Any]) -> Any:
     return _unary(lambda builder, a: builder.bitcast(build(builder, builder.bitcast(a, _INTEGERS)), _FLOATS))
 
 
+low_half = _on_bits(lambda builder, bits: builder.shl(bits, _INTEGERS(16)))
+bits_as_number = _on_bits(lambda builder, bits: builder.sitofp(bits, _FLOATS))
 _low_bits_as_exponent = _on_bits(lambda builder, bits: builder.shl(bits, _INTEGERS(23)))
-_mantissa = _on_bits(lambda builder, bits: builder.or_(builder.and_(bits, _INTEGERS(0x7FFFFF)), _INTEGERS(127 << 23)))
-_biased_exponent = _on_bits(lambda builder, bits: builder.sitofp(builder.lshr(bits, _INTEGERS(23)), _FLOATS))
 _ROUNDER = 1.5 * 2**23 + 127  # Adding it leaves the nearest integer, plus the exponent's bias, in the low bits.
 
 
@@ -190,11 +190,3 @@ def exp2(x: Lanes) -> Lanes:
     f = x - (rounded - _ROUNDER)
     fraction = 0.99999926 + f * (0.69312181 + f * (0.24024745 + f * (0.05591786 + f * 0.00957010)))
     return fraction * _low_bits_as_exponent(rounded)
-
-
-@inner
-def log2(x: Lanes) -> Lanes:
-    """log2(x) to within 2e-5, for positive x."""
-    f = _mantissa(x) - 1.0
-    fraction = f * (1.44196562 + f * (-0.70966283 + f * (0.41759580 + f * (-0.19626966 + f * 0.04638537))))
-    return fraction + (_biased_exponent(x) - 127.0)

@@ -2,38 +2,39 @@
 
 import numpy as np
 
-from fragdec.kernels.jit import kernel
-from fragdec.kernels.lanes import LANES, exp2, largest, load, log2, maximum, splat, store, total
-from fragdec.search.fast import CELL_FLOOR, DENSITY_SCALE, Z_SCALE, Packed, bell_and_cumulative
+from fragdec.kernels.jit import inner, kernel
+from fragdec.kernels.lanes import LANES, Lanes, exp2, largest, load, low_half, maximum, splat, sqrt, store, total
+from fragdec.search.gaussians import IMPOSSIBLE, Z_SCALE, Packed, cell_terms, log2_sum
+
+
+def expected_if_masked(prior: Packed, levels_db: np.ndarray, mask: np.ndarray, density_db: float) -> np.ndarray:
+    """(frames, channels): each Gaussian's mean below the cell's level, weighted by how well it explains the frame."""
+    seen, hidden = (np.log2(np.maximum(weight, 1e-20)) for weight in (mask * np.float32(density_db), 1 - mask))
+    return _expected(prior, levels_db, seen, hidden)
+
+
+@inner
+def _depth(word: Lanes, level: float) -> Lanes:
+    """How far below `level` the mean of a Gaussian lies once it is cut off there, to within 0.08 deviations."""
+    slope = maximum(low_half(word), 1e-9)
+    z = level * slope - word
+    bend = z - 0.27 * Z_SCALE
+    return (0.5 * (z + sqrt(bend * bend + 1.94 * Z_SCALE**2)) + 0.02 * Z_SCALE) / slope
 
 
 @kernel
-def expected_if_masked(prior: Packed, levels_db: np.ndarray, mask: np.ndarray, density_db: float) -> np.ndarray:
-    """(frames, channels): each Gaussian's mean below the cell's level, weighted by how well it explains the frame."""
-    blocks, channels = prior.terms.shape[1:3]
-    expected = np.empty(levels_db.shape, np.float32)
-    shares, depths = np.empty((blocks, LANES), np.float32), np.empty((blocks, channels, LANES), np.float32)
+def _expected(prior: Packed, levels_db: np.ndarray, log2_seen: np.ndarray, log2_hidden: np.ndarray) -> np.ndarray:
+    blocks, channels = prior.words.shape[1:3]
+    expected, shares = np.empty(levels_db.shape, np.float32), np.empty((blocks, LANES), np.float32)
     for t in range(len(levels_db)):
-        peaks = splat(-np.inf)
+        peaks, sums = splat(IMPOSSIBLE), splat(0.0)
         for block in range(blocks):
             score = load(prior.bias, (0, block, 0))
             for c in range(channels):
-                slope = load(prior.terms, (0, block, c, 0, 0))
-                z = levels_db[t, c] * slope - load(prior.terms, (0, block, c, 1, 0))
-                bell, cumulative = bell_and_cumulative(z)
-                seen = bell * slope * (mask[t, c] * density_db * DENSITY_SCALE)
-                score += log2(CELL_FLOOR + seen + (1 - mask[t, c]) * cumulative)
-                # The mean of a Gaussian that is cut off above. The ratio is lost in rounding far into the tail.
-                z = maximum(z, -3.0)
-                bell, cumulative = bell_and_cumulative(z)
-                store(
-                    depths,
-                    (block, c, 0),
-                    (z + bell / cumulative * (Z_SCALE / np.sqrt(2 * np.pi))) / maximum(slope, 1e-9),
-                )
+                seen, doubt = cell_terms(load(prior.words, (0, block, c, 0)), levels_db[t, c], True)
+                score += log2_sum(log2_seen[t, c] + seen, log2_hidden[t, c] - doubt)
             store(shares, (block, 0), score)
             peaks = maximum(peaks, score)
-        sums = splat(0.0)
         for block in range(blocks):
             share = exp2(load(shares, (block, 0)) - largest(peaks))
             store(shares, (block, 0), share)
@@ -41,6 +42,6 @@ def expected_if_masked(prior: Packed, levels_db: np.ndarray, mask: np.ndarray, d
         for c in range(channels):
             depth = splat(0.0)
             for block in range(blocks):
-                depth += load(shares, (block, 0)) * load(depths, (block, c, 0))
-            expected[t, c] = levels_db[t, c] - max(total(depth) / total(sums), 0)
+                depth += load(shares, (block, 0)) * _depth(load(prior.words, (0, block, c, 0)), levels_db[t, c])
+            expected[t, c] = levels_db[t, c] - total(depth) / total(sums)
     return expected

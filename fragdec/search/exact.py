@@ -41,9 +41,7 @@ def exact_scores(
                 by_gaussian = by_gaussian + change @ cell_labels[:, inside].T
             scores += scoring.spectral * logsumexp(by_gaussian, axis=1).T
         if cepstral and scoring.cepstral:
-            x = features.values[t : t + 1].astype(float)
-            if len(features.shifts):
-                x = x + features.shifts[pieces, labellings].sum(axis=1)
+            x = features.values[t].astype(float) + features.shifts[pieces, labellings].sum(axis=1)
             constant, linear, quadratic = cepstral.polynomial()
             by_gaussian = constant[..., None] + linear @ x.T + quadratic @ x.T**2
             scores += scoring.cepstral * logsumexp(by_gaussian, axis=1).T
@@ -61,8 +59,5 @@ def cell_log_likelihoods(
 
     variances = mixtures.variances[..., channels]
     z = (cells.level_db[t, channels] - mixtures.means[..., channels]) / np.sqrt(variances)
-    with np.errstate(divide="ignore"):
-        density, cumulative, constant = (np.log(factor[label, t, channels].astype(float)) for factor in cells[2:])
-    seen = density - 0.5 * (z**2 + np.log(2 * np.pi * variances))
-    hidden = cumulative + log_ndtr(z)
-    return np.logaddexp(seen, np.logaddexp(hidden, constant) if np.isfinite(constant).any() else hidden)
+    seen = cells.log_seen[label, t, channels] - 0.5 * (z**2 + np.log(2 * np.pi * variances))
+    return np.logaddexp(seen, cells.log_hidden[label, t, channels] + (log_ndtr(z) if cells.bounded else 0))

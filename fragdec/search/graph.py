@@ -59,10 +59,11 @@ def compile_graph(
 
 def word_spans(topology: Topology, model_states: np.ndarray) -> list[Span]:
     """The words along a path of model states."""
-    first_states = {int(states[0]): word for word, states in topology.states.items()}
     changes = np.flatnonzero(np.diff(model_states, prepend=-1))
-    edges = [int(t) for t in changes if model_states[t] == SILENCE or model_states[t] in first_states]
-    pieces = zip(edges, [*edges[1:], len(model_states)], strict=False)
-    return [
-        Span(first_states[model_states[start]], start, stop) for start, stop in pieces if model_states[start] != SILENCE
-    ]
+    entered = model_states[changes]
+    edges = changes[
+        topology.word_of_state[entered] != topology.word_of_state[entered - 1]
+    ]  # Silence, or a first state.
+    numbers, words = topology.word_of_state[model_states[edges]].tolist(), topology.words
+    pieces = zip(numbers, edges.tolist(), [*edges[1:].tolist(), len(model_states)], strict=False)
+    return [Span(words[number - 1], start, stop) for number, start, stop in pieces if number]

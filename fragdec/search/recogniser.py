@@ -3,7 +3,8 @@
 import numpy as np
 
 from fragdec.models.mixtures import Mixtures
-from fragdec.search.fast import fast_scorer, pack_cepstral, pack_spectral
+from fragdec.search.fast import fast_scorer
+from fragdec.search.gaussians import NOTHING, pack_for_densities
 from fragdec.search.graph import Graph
 from fragdec.search.observation import marginal_cells, plain_features
 from fragdec.search.schedule import make_schedule
@@ -17,7 +18,7 @@ _NO_CELLS = marginal_cells(
 
 class Recogniser:
     def __init__(self, mixtures: Mixtures):
-        self._streams = pack_spectral(None), pack_cepstral(mixtures)
+        self._streams = NOTHING, pack_for_densities(mixtures)
 
     def best_path(self, graph: Graph, features: np.ndarray, beam: float = np.inf) -> BestPath:
         schedule = make_schedule(len(features))

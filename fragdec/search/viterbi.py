@@ -11,7 +11,7 @@ import numpy as np
 from numba.extending import overload
 
 from fragdec.kernels.jit import inner, kernel
-from fragdec.kernels.lanes import aligned_zeros, whole_lanes
+from fragdec.kernels.lanes import aligned_zeros
 from fragdec.search.exact import ScoreTable
 from fragdec.search.fast import FastScorer, score_frame
 from fragdec.search.graph import NO_NODE, Graph
@@ -54,7 +54,7 @@ def search(
     if isinstance(scorer, ScoreTable):
         scores = np.zeros((widest, scorer.scores.shape[1]))
     else:
-        scores = aligned_zeros(widest, whole_lanes(len(scorer.log2_state_priors)))
+        scores = aligned_zeros(widest, len(scorer.log_state_priors))
     log_odds = np.zeros(len(schedule.start)) if log_odds is None else np.asarray(log_odds, float)
     merge_rows = _forward(
         graph, scorer, schedule, log_odds, float(beam), previous_state == AT_THE_START, tokens, scores, trail

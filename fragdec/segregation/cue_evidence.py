@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from fragdec.cues.level import reference_db
 from fragdec.scene import Scene
 
 Features = dict[str, np.ndarray]
@@ -11,7 +10,7 @@ Features = dict[str, np.ndarray]
 def cell_features(scene: Scene) -> Features:
     """What tells a cell of speech from a masked one."""
     height_db = scene.ratemap - scene.floor_db
-    level_db = scene.ratemap - reference_db(scene.power)
+    level_db = scene.ratemap - scene.reference_db
     pitch_hz, strength, agreement = scene.periodicity
     above = np.clip(height_db / 8, 0, 1)
     voiced = above * agreement[0] * strength[0, :, None]

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from fragdec.cues.level import reference_db
 from fragdec.formats.archive import read_archive, write_archive
 from fragdec.frontend.adapters import regrid_channels
 from fragdec.frontend.settings import FrontEnd
@@ -28,7 +27,7 @@ RANGE_DB = 70.0
 
 def network_inputs(scene: Scene) -> np.ndarray:
     """(frames, INPUTS), each of about unit size."""
-    reference = reference_db(scene.power)
+    reference = scene.reference_db
     levels_db, floor_db = (np.maximum(part - reference, -RANGE_DB) for part in (scene.ratemap, scene.floor_db))
     audible = np.minimum((levels_db + RANGE_DB) / 10, 1)  # Digital silence has no periodicity and no onsets.
     pitch_hz, strength, agreement = scene.periodicity

@@ -3,7 +3,6 @@
 import numpy as np
 from scipy import ndimage
 
-from fragdec.cues.level import reference_db
 from fragdec.frontend.settings import frames_in
 from fragdec.scene import Scene
 from fragdec.segregation.cue_evidence import Features
@@ -22,7 +21,7 @@ def fragment_features(scene: Scene, mask: np.ndarray, fragments: Fragments) -> F
     target_octaves = ndimage.uniform_filter1d(target_voicing * octaves, _NEARBY) / ndimage.uniform_filter1d(
         target_voicing, _NEARBY
     )
-    level_db = scene.ratemap - reference_db(scene.power)
+    level_db = scene.ratemap - scene.reference_db
     by_cell = {
         "mask log odds": logit(mask) / 4,
         "mask": mask,

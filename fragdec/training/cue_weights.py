@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fragdec.cues.level import DEPTH_DB, reference_db
+from fragdec.cues.level import DEPTH_DB
 from fragdec.decoding.proposal import Proposer, candidate_cells
 from fragdec.decoding.settings import Settings
 from fragdec.decoding.view import estimate_level_db
@@ -53,7 +53,7 @@ def fit_cell_weights(scenes: Sequence[Labelled], settings: Settings, seed: int) 
     weights = CueWeights(
         _fit(
             [
-                sample(cell_features(scene), oracle, scene.ratemap > reference_db(scene.power) - DEPTH_DB)
+                sample(cell_features(scene), oracle, scene.ratemap > scene.reference_db - DEPTH_DB)
                 for scene, oracle in scenes
             ]
         ),

@@ -11,7 +11,7 @@ from fragdec.models.grammar import word_loop, word_sequence
 from fragdec.models.mixtures import Mixtures
 from fragdec.models.topology import Topology
 from fragdec.progress import track
-from fragdec.search.fast import best_log_densities, pack_cepstral
+from fragdec.search.gaussians import best_log_densities, pack_for_densities
 from fragdec.search.graph import compile_graph
 from fragdec.search.posteriors import state_posteriors
 from fragdec.training.example import Example
@@ -47,7 +47,7 @@ def discriminate(
 
 def _disagreements(topology: Topology, mixtures: Mixtures, examples: Sequence[Example]) -> list[tuple[np.ndarray, ...]]:
     """Frames, states, and how much likelier the state is there with the transcript than without."""
-    packed, loop = pack_cepstral(mixtures), compile_graph(topology, word_loop(topology.words))
+    packed, loop = pack_for_densities(mixtures), compile_graph(topology, word_loop(topology.words))
     membership = np.eye(1 + len(topology.words))[topology.word_of_state]
     found: list[tuple[np.ndarray, ...]] = []
     for example in examples:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from fragdec.cues.level import reference_db
 from fragdec.frontend.decibels import SILENT_DB
 from fragdec.models.topology import SILENCE
 from fragdec.segregation.network import network_inputs
@@ -29,7 +28,7 @@ def network_example(maker: SceneMaker, index: int) -> NetworkExample:
     # Between words a clean recording holds only breath and hiss, which the mask should treat as noise.
     spoken = ndimage.maximum_filter1d(made.states != SILENCE, 7)[:, None]
     speech_db = np.where(spoken, speech.ratemap, SILENT_DB)
-    levels_db = np.stack([mixture.ratemap, mixture.floor_db, speech_db], axis=1) - reference_db(mixture.power)[:, None]
+    levels_db = np.stack([mixture.ratemap, mixture.floor_db, speech_db], axis=1) - mixture.reference_db[:, None]
     inputs = np.clip(np.round(network_inputs(mixture) / INPUT_STEP), -127, 127).astype(np.int8)
     levels = np.clip(np.round((levels_db - LOWEST_DB) / LEVEL_STEP_DB), 0, 255).astype(np.uint8)
     return NetworkExample(inputs, levels, speech_db > noise.ratemap, made.states.astype(np.int16))

@@ -4,7 +4,7 @@ import numpy as np
 
 from fragdec.kernels.jit import kernel
 from fragdec.models.mixtures import Mixtures
-from fragdec.search.fast import best_log_densities, pack_cepstral
+from fragdec.search.gaussians import best_log_densities, pack_for_densities
 from fragdec.search.scoring import Scoring
 
 _ACOUSTIC_SCALE = 0.3
@@ -13,7 +13,7 @@ _NEGLIGIBLE = 1e-2
 
 class WordLoss:
     def __init__(self, mixtures: Mixtures):
-        self._packed = pack_cepstral(mixtures)
+        self._packed = pack_for_densities(mixtures)
         constant, linear, quadratic = (part.astype(np.float32) for part in mixtures.polynomial())
         self._terms = constant, linear.transpose(0, 2, 1).copy(), quadratic.transpose(0, 2, 1).copy()
         self._log_priors = Scoring(silence_share=20).log_state_priors(len(constant)).astype(np.float32)

@@ -4,32 +4,54 @@ import pytest
 from scipy.stats import norm
 
 from fragdec.kernels.convolution import ROWS, convolve, pack_layer
-from fragdec.kernels.lanes import LANES, aligned_zeros, exp2, largest, load, log2, padded, store, total
-from fragdec.search.fast import Z_SCALE, bell_and_cumulative
+from fragdec.kernels.lanes import LANES, aligned_zeros, exp2, largest, load, padded, splat, total
+from fragdec.models.mixtures import Mixtures
+from fragdec.search.gaussians import (
+    LN2,
+    best_log_densities,
+    cell_terms,
+    log2_sum,
+    pack_for_densities,
+    pack_for_marginals,
+)
 
 
 @numba.njit
-def apply_all(x):
-    out = np.empty((3, len(x)), np.float32)
-    for i in range(0, len(x), LANES):
-        store(out, (0, i), exp2(load(x, (i,))))
-        store(out, (1, i), log2(load(x, (i,))))
-        store(out, (2, i), bell_and_cumulative(load(x, (i,)) * Z_SCALE)[1])
-    return out, total(load(x, (0,))), largest(load(x, (0,)))
+def apply_all(x, words):
+    out = np.empty((4, len(x)), np.float32)
+    for i in range(len(x)):
+        seen, doubt = cell_terms(load(words, (0, 0, 0, 0)), x[i], True)
+        out[0, i], out[1, i], out[2, i], out[3, i] = (
+            largest(exp2(splat(x[i]))),
+            total(log2_sum(splat(x[i]), splat(0.0))) / LANES,
+            largest(seen),
+            largest(doubt),
+        )
+    return out
 
 
-def test_the_polynomials_match_numpy_and_scipy():
-    x, positive = np.linspace(-59, 100, 4096, dtype=np.float32), np.logspace(-36, 36, 4096, dtype=np.float32)
-    z = np.linspace(-6, 6, 4096, dtype=np.float32)
-    np.testing.assert_allclose(apply_all(x)[0][0], np.exp2(x), rtol=1e-5)
-    np.testing.assert_allclose(apply_all(positive)[0][1], np.log2(positive), atol=3e-5)
-    np.testing.assert_allclose(apply_all(z)[0][2], norm.cdf(z), atol=2e-5)
-    np.testing.assert_allclose(apply_all(z)[0][2], norm.cdf(z), rtol=0.1)
+def test_the_approximations_match_numpy_and_scipy():
+    standard = Mixtures(np.full((1, LANES), 1 / LANES), np.zeros((1, LANES, 1)), np.ones((1, LANES, 1)))
+    words, x = pack_for_marginals(standard).words, np.linspace(-59, 100, 4096, dtype=np.float32)
+    powers, sums, seen, doubt = apply_all(x, words)
+    np.testing.assert_allclose(powers, np.exp2(x), rtol=1e-5)
+    np.testing.assert_allclose(sums, np.logaddexp2(x, 0), atol=0.08)
+    np.testing.assert_allclose(seen * LN2, norm.logpdf(x), atol=0.04, rtol=0.01)
+    np.testing.assert_allclose(-doubt[x > -3] * LN2, norm.logcdf(x[x > -3]), atol=0.13)
+    np.testing.assert_allclose(-doubt[x < -3] * LN2, norm.logcdf(x[x < -3]), rtol=0.31)
 
 
-def test_reductions():
-    x = np.random.default_rng(0).normal(size=LANES).astype(np.float32)
-    assert apply_all(x)[1:] == pytest.approx((x.sum(), x.max()), abs=1e-5)
+@pytest.mark.parametrize("gaussians", [1, 16, 20])
+def test_best_densities_equal_their_plain_twin(gaussians):
+    rng = np.random.default_rng(0)
+    mixtures = Mixtures(
+        rng.dirichlet(np.ones(gaussians), 7), rng.normal(size=(7, gaussians, 39)), rng.uniform(1, 9, (7, gaussians, 39))
+    )
+    x = rng.normal(size=(5, 1, 1, 39)).astype(np.float32)
+    expected = (mixtures.log_weights + norm.logpdf(x, mixtures.means, np.sqrt(mixtures.variances)).sum(axis=3)).max(
+        axis=2
+    )
+    np.testing.assert_allclose(best_log_densities(pack_for_densities(mixtures), x[:, 0, 0]), expected, atol=0.1)
 
 
 def test_padded_arrays_are_aligned_and_filled():

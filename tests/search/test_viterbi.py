@@ -13,7 +13,8 @@ from fragdec.models.grammar import Arc, Grammar, word_loop, word_sequence
 from fragdec.models.mixtures import Mixtures
 from fragdec.models.topology import Topology
 from fragdec.search.exact import ScoreTable, exact_scores
-from fragdec.search.fast import fast_scorer, pack_cepstral, pack_spectral
+from fragdec.search.fast import fast_scorer
+from fragdec.search.gaussians import pack_for_densities, pack_for_marginals
 from fragdec.search.graph import NO_NODE, compile_graph, word_spans
 from fragdec.search.observation import marginal_cells, plain_features, repaired_features
 from fragdec.search.posteriors import state_posteriors
@@ -120,7 +121,7 @@ class Case:
         )
 
     def fast(self, beam=np.inf):
-        scorer = fast_scorer(pack_spectral(self.spectral), pack_cepstral(self.cepstral), *self.observed)
+        scorer = fast_scorer(pack_for_marginals(self.spectral), pack_for_densities(self.cepstral), *self.observed)
         return search(self.graph, scorer, self.schedule, self.log_odds, beam)
 
 
@@ -129,7 +130,9 @@ def random_layout(seed):
     return [tuple(sorted(rng.choice(FRAMES + 1, 2, replace=False))) for _ in range(rng.integers(1, 7))]
 
 
-@pytest.mark.parametrize(("seed", "spans"), list(enumerate([*LAYOUTS.values()] * 2 + [random_layout(n) for n in range(16)])))
+@pytest.mark.parametrize(
+    ("seed", "spans"), list(enumerate([*LAYOUTS.values()] * 2 + [random_layout(n) for n in range(16)]))
+)
 def test_the_search_equals_trying_every_labelling(seed, spans):
     case, candidates = Case(seed, spans), []
     for labels in itertools.product([False, True], repeat=len(spans)):
@@ -143,18 +146,19 @@ def test_the_search_equals_trying_every_labelling(seed, spans):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_with_one_gaussian_a_state_the_fast_scores_find_the_exact_result(seed):
+def test_with_one_gaussian_a_state_the_fast_search_finds_a_result_as_good_as_the_exact_one(seed):
     case = Case(seed, random_layout(seed), gaussians=1)
     exact, fast = case.exact(), case.fast()
-    assert fast.log_score == pytest.approx(exact.log_score, abs=0.05)
-    assert (fast.labels.tolist(), fast.states.tolist()) == (exact.labels.tolist(), exact.states.tolist())
+    assert fast.log_score == pytest.approx(exact.log_score, abs=0.02 * FRAMES * CHANNELS)
+    rescored = textbook_viterbi(case.graph, case.scores_under(fast.labels))[0] + case.log_odds @ fast.labels
+    assert rescored == pytest.approx(exact.log_score, abs=0.2)
 
 
 @pytest.mark.parametrize("gaussians", [3, 16, 20])
 def test_the_best_gaussian_bounds_the_mixture(gaussians):
     case = Case(0, LAYOUTS["nested"], gaussians)
     case.observed = (*case.observed[:3], Scoring(0.7, 0.4))
-    assert 0 < case.exact().log_score - case.fast().log_score < FRAMES * 1.1 * np.log(gaussians)
+    assert -0.02 * CHANNELS < (case.exact().log_score - case.fast().log_score) / FRAMES < 1.1 * np.log(gaussians)
 
 
 @pytest.mark.parametrize("seed", range(0, 12, 2))

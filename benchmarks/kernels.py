@@ -1,0 +1,84 @@
+"""How near the kernels come to the processor's arithmetic peak, and whether they are vectorised."""
+
+import re
+from collections.abc import Callable
+
+import numba
+import numpy as np
+
+from fragdec import Decoder
+from fragdec.cues.correlogram import correlogram
+from fragdec.formats.utterances import find_utterances
+from fragdec.frontend.gammatone import _filter
+from fragdec.kernels.convolution import convolve
+from fragdec.kernels.lanes import LANES, splat, total
+from fragdec.reports.tables import Table
+from fragdec.resources import DEMO
+from fragdec.search.fast import fast_scorer
+from fragdec.search.gaussians import best_log_densities
+from fragdec.search.scoring import Scoring
+from fragdec.search.viterbi import _forward, search
+from fragdec.segregation.network import INPUTS, STRIDE, Network
+from fragdec.speed.timing import race
+
+_STEPS = 100_000
+_FLOPS_PER_DENSITY_TERM = 4  # Two multiply-adds.
+_FLOPS_PER_CELL = 21  # Count them in `cell_terms` and `log2_sum`. Only five pairs fuse, so the peak is out of reach.
+
+
+@numba.njit
+def _multiply_adds(x: float) -> float:
+    """Twelve independent chains, enough to hide the latency."""
+    a, b, c, d, e, f = splat(x), splat(x + 1), splat(x + 2), splat(x + 3), splat(x + 4), splat(x + 5)
+    g, h, i, j, k, m = splat(x + 6), splat(x + 7), splat(x + 8), splat(x + 9), splat(x + 10), splat(x + 11)
+    for _ in range(_STEPS):
+        a, b, c, d, e, f = a * x + x, b * x + x, c * x + x, d * x + x, e * x + x, f * x + x
+        g, h, i, j, k, m = g * x + x, h * x + x, i * x + x, j * x + x, k * x + x, m * x + x
+    return total(a + b + c + d + e + f + g + h + i + j + k + m)
+
+
+def against_the_peak() -> Table:
+    decoder, network = Decoder(method="fixed"), Network.load()
+    engine, view = decoder.engine, decoder.explain(find_utterances(DEMO)[0]).view
+    frames = len(view.seen_db)
+    scorer = fast_scorer(engine.spectral, engine.cepstral, view.cells, view.features, view.schedule, Scoring())
+    inputs = np.ones((frames, INPUTS), np.float32)
+    work: dict[str, tuple[Callable[[None], object], float]] = {
+        "peak": (lambda _: _multiply_adds(np.float32(0.5)), _STEPS * 12 * 2 * LANES),
+        "cepstral likelihoods": (
+            lambda _: best_log_densities(engine.cepstral, view.features.values),
+            frames * engine.cepstral.words.size * _FLOPS_PER_DENSITY_TERM,
+        ),
+        "marginal likelihoods, with the search": (
+            lambda _: search(engine.graph, scorer, view.schedule),
+            frames * engine.spectral.words.size * _FLOPS_PER_CELL,
+        ),
+        "network": (
+            lambda _: network.outputs(inputs),
+            frames / STRIDE * 2 * sum(weights.size for weights, _ in network.layers),
+        ),
+    }
+    for run, _ in work.values():
+        run(None)
+    calls_per_s = race({name: run for name, (run, _) in work.items()}, [None], 1.0, 5)
+    gflops = {name: calls_per_s[name].median * flops / 1e9 for name, (_, flops) in work.items()}
+    rows = [[name, f"{value:.0f}", f"{100 * value / gflops['peak']:.0f}"] for name, value in gflops.items()]
+    return Table("Arithmetic in float32, on one thread", [["kernel", "GFLOP/s", "% of peak"], *rows])
+
+
+def vector_instructions() -> Table:
+    Decoder().decode(find_utterances(DEMO)[0])
+    rows = [["kernel", "packed multiply-adds", "widest register"]]
+    for name, kernel in {
+        "filterbank": _filter,
+        "correlogram": correlogram,
+        "network": convolve,
+        "likelihoods": _forward,
+    }.items():
+        fresh = numba.njit(kernel.py_func, error_model="numpy")  # Code from the cache cannot be inspected.
+        signature = max(kernel.signatures, key=lambda one: len(str(one)))
+        fresh.compile(signature)
+        packed = re.findall(r"(?:vfn?m(?:add|sub)\d+ps|fml[as]\S*)\s.*", fresh.inspect_asm(signature))
+        widest = next((register for register in ("zmm", "ymm", "xmm", "4s") if register in "".join(packed)), "none")
+        rows.append([name, str(len(packed)), widest])
+    return Table("Vector instructions in the assembly", rows)

@@ -1,0 +1,130 @@
+"""fragdec beside PocketSphinx, hmmlearn, and its own exact search."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pocketsphinx
+from hmmlearn.hmm import GMMHMM
+from material import RATE, Recording, duration_s, wer_percent
+from matplotlib.figure import Figure
+
+from fragdec import Decoder
+from fragdec.corpora.store import data_folder
+from fragdec.errors import FragdecError
+from fragdec.reports.tables import Table
+from fragdec.search.fast import fast_scorer
+from fragdec.search.graph import NO_NODE, Graph
+from fragdec.search.scoring import Scoring
+from fragdec.search.viterbi import search
+from fragdec.speed.timing import race
+
+Recognise = Callable[[Recording], str]
+_DIGIT_LOOP = "#JSGF V1.0; grammar digits; public <s> = (oh|zero|one|two|three|four|five|six|seven|eight|nine)*;"
+_REPEATS = 3
+
+
+def ours(**arguments: Any) -> Recognise:
+    decoder = Decoder(**arguments)
+    return lambda recording: decoder.decode(recording.samples, RATE).text
+
+
+def sphinx() -> Recognise:
+    folder = data_folder() / "pocketsphinx-tidigits"
+    if not folder.is_dir():
+        raise FragdecError(f"{folder}: copy test/data/tidigits of github.com/cmusphinx/pocketsphinx here")
+    files = {"hmm": str(folder / "hmm"), "dict": str(folder / "tidigits.dic")}
+    decoder = pocketsphinx.Decoder(**files, lm=None, samprate=RATE, bestpath=False, loglevel="FATAL")
+    decoder.add_jsgf_string("digits", _DIGIT_LOOP)
+    decoder.activate_search("digits")
+
+    def recognise(recording: Recording) -> str:
+        decoder.start_utt()
+        decoder.process_raw(recording.samples.tobytes(), full_utt=True)
+        decoder.end_utt()
+        return decoder.hyp().hypstr if decoder.hyp() else ""
+
+    return recognise
+
+
+def _compare(
+    entrants: dict[str, Recognise], recordings: Sequence[Recording]
+) -> tuple[Table, dict[str, tuple[float, float]]]:
+    entrants = {"PocketSphinx": sphinx(), **entrants}
+    rates = {name: wer_percent(recognise, recordings) for name, recognise in entrants.items()}  # This warms them up.
+    timed = recordings[:: 1 + len(recordings) // 300]
+    speeds = race(entrants, timed, duration_s(timed), _REPEATS)
+    rows = [["system", "WER %", "times real time", "range", "against PocketSphinx"]]
+    for name, (median, lowest, highest) in speeds.items():
+        ratio = median / speeds["PocketSphinx"].median
+        rows.append([name, f"{rates[name]:.1f}", f"{median:.0f}", f"{lowest:.0f}-{highest:.0f}", f"{ratio:.2f}"])
+    title = f"From samples to words: WER over {duration_s(recordings):.0f} s, speed over {duration_s(timed):.0f} s"
+    return Table(title, rows), {name: (speeds[name].median, rates[name]) for name in entrants}
+
+
+def against_pocketsphinx(recordings: Sequence[Recording]) -> Table:
+    entrants = {
+        f"{method}, {mask}": ours(method=method, mask=mask)
+        for mask in ("learned", "cues")
+        for method in ("fragments", "fixed")
+    }
+    return _compare(entrants, recordings)[0]
+
+
+def narrowing_the_beam(recordings: Sequence[Recording]) -> tuple[list[Table], Figure]:
+    table, points = _compare({f"beam {beam}": ours(beam=beam) for beam in (200, 80, 50, 30, 20, 14)}, recordings)
+    figure = Figure((7, 4), layout="constrained")
+    ax = figure.subplots()
+    peer_speed, peer_rate = points.pop("PocketSphinx")
+    ax.plot(*zip(*points.values(), strict=True), marker="o", label="fragdec, by beam")
+    for name, point in points.items():
+        ax.annotate(name.split()[1], point, xytext=(0, 7), textcoords="offset points", ha="center")
+    ax.axvline(peer_speed, color="grey", linestyle="--", label=f"PocketSphinx's speed (its WER is {peer_rate:.0f}%)")
+    ax.set(xlabel="Times real time", ylabel="WER (%)")
+    ax.margins(y=0.15)
+    ax.legend(loc="upper left")
+    return [table], figure
+
+
+def against_exact(recordings: Sequence[Recording]) -> Table:
+    rows = [
+        [name, f"{wer_percent(ours(exact=exact), recordings):.2f}"]
+        for name, exact in (("default", False), ("--exact", True))
+    ]
+    return Table(
+        f"What pruning and approximation cost, over {sum(len(one.words) for one in recordings)} words",
+        [["search", "WER %"], *rows],
+    )
+
+
+def _transitions(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
+    """A word loop's start vector and transition matrix, each normalised for hmmlearn."""
+    entries = np.where(graph.entry_node == NO_NODE, 0, np.exp(graph.log_enter))
+    matrix = np.diag(np.exp(graph.log_stay)) + np.diag((np.exp(graph.log_enter) - entries)[1:], 1)
+    matrix[graph.exit_state] += np.outer(np.exp(graph.log_exit), entries)
+    return entries / entries.sum(), matrix / matrix.sum(axis=1, keepdims=True)
+
+
+def against_hmmlearn(recordings: Sequence[Recording]) -> Table:
+    decoder, recordings = Decoder(method="none"), recordings[:: 1 + len(recordings) // 12]
+    engine, mixtures = decoder.engine, decoder.model.spectral[decoder.engine.graph.model_state]
+    views = [decoder.explain(recording.samples, RATE).view for recording in recordings]
+    hmm = GMMHMM(*mixtures.weights.shape)
+    hmm.startprob_, hmm.transmat_ = _transitions(engine.graph)
+    hmm.weights_, hmm.means_, hmm.covars_ = mixtures.weights, mixtures.means, mixtures.variances
+
+    def marginalising(view: Any) -> np.ndarray:
+        scorer = fast_scorer(engine.spectral, engine.cepstral, view.cells, view.features, view.schedule, Scoring())
+        return search(engine.graph, scorer, view.schedule, must_end=False).states
+
+    entrants = {"hmmlearn": lambda view: hmm.decode(view.seen_db)[1], "fragdec, with no beam": marginalising}
+    with np.errstate(divide="ignore"):
+        speeds = race(entrants, views, duration_s(recordings), _REPEATS)
+    rows = [
+        [name, f"{speed.median:.0f}", f"{speed.median / speeds['hmmlearn'].median:.0f}"]
+        for name, speed in speeds.items()
+    ]
+    return Table(
+        "Likelihoods and Viterbi, on the same model and ratemaps with every cell reliable",
+        [["system", "times real time", "against hmmlearn"], *rows],
+    )

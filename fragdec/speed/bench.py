@@ -1,0 +1,125 @@
+"""The figures that `fragdec bench` gives."""
+
+import platform
+import time
+import tracemalloc
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from llvmlite.binding import get_host_cpu_name
+
+from fragdec.decoder import Decoder
+from fragdec.errors import FragdecError
+from fragdec.evaluation.word_errors import DIGIT_WORD_MAP, WordErrors, count_errors
+from fragdec.formats.transcripts import read_transcripts
+from fragdec.formats.utterance import Utterance
+from fragdec.reports.tables import Table
+from fragdec.scene import Scene
+from fragdec.speed.stages import STAGES, stage_shares
+from fragdec.speed.timing import race
+
+FORMAT_VERSION = 1
+MAX_SAMPLES = 500_000_000  # The audio is held in memory, so that reading it is not timed.
+
+
+def machine() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("fragdec", "numba", "numpy")}
+    return {
+        "processor": get_host_cpu_name(),
+        "system": platform.system(),
+        "python": platform.python_version(),
+        **libraries,
+    }
+
+
+def with_references(utterances: Sequence[Utterance], path: Path) -> list[Utterance]:
+    references = read_transcripts(path)
+    if missing := [utterance.id for utterance in utterances if utterance.id not in references]:
+        raise FragdecError(f"{path}: has no transcript for {missing[0]}")
+    return [replace(utterance, words=references[utterance.id].words) for utterance in utterances]
+
+
+def measure(
+    makers: Mapping[str, Callable[[], Decoder]], utterances: Sequence[Utterance], repeats: int, score: bool
+) -> dict[str, Any]:
+    scenes = _read(utterances)
+    duration_s = sum(len(scene.samples) / scene.sample_rate for scene in scenes)
+    if not (heard := [scene for scene in scenes if scene.shape[0]]):
+        raise FragdecError("the recordings hold no audio to time")
+    started = time.perf_counter()
+    decoders = {name: make() for name, make in makers.items()}
+    for decoder in decoders.values():
+        stage_shares(decoder, heard[:1])
+    warm_up_s = time.perf_counter() - started
+
+    rows = {
+        name: _accuracy_and_memory(decoder, scenes, utterances if score else []) for name, decoder in decoders.items()
+    }
+    speeds = race({name: decoder.decode for name, decoder in decoders.items()}, scenes, duration_s, repeats)
+    methods = [
+        {
+            "method": name,
+            "times_real_time": {part: round(value, 1) for part, value in speeds[name]._asdict().items()},
+            "stage_percent": stage_shares(decoder, heard),
+            **rows[name],
+        }
+        for name, decoder in decoders.items()
+    ]
+    about = {"audio_s": round(duration_s, 2), "repeats": repeats, "compile_or_load_s": round(warm_up_s, 2)}
+    return {"version": FORMAT_VERSION, "machine": machine(), **about, "methods": methods}
+
+
+def _read(utterances: Sequence[Utterance]) -> list[Scene]:
+    scenes, count = [], 0
+    for utterance in utterances:
+        with utterance.open() as audio:
+            if (count := count + audio.sample_count) > MAX_SAMPLES:
+                raise FragdecError(f"a benchmark holds at most {MAX_SAMPLES:,} samples; give it fewer recordings")
+            samples = audio.read(0, audio.sample_count)
+        try:
+            scenes.append(Scene(samples, audio.sample_rate, id=utterance.id))
+        except FragdecError as error:
+            raise FragdecError(f"{utterance.path}: {error}") from None
+    return scenes
+
+
+def _accuracy_and_memory(decoder: Decoder, scenes: Sequence[Scene], utterances: Sequence[Utterance]) -> dict[str, Any]:
+    errors = WordErrors()
+    for scene, utterance in zip(scenes, utterances, strict=False):
+        if utterance.words is not None:
+            errors += count_errors(utterance.words, decoder.decode(scene).text.split(), DIGIT_WORD_MAP)
+    tracemalloc.start()
+    decoder.decode(max(scenes, key=lambda scene: scene.shape[0]))
+    _, peak_bytes = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return {
+        "peak_memory_mb": round(peak_bytes / 1e6, 1),
+        "wer_percent": round(errors.rate_percent, 2) if errors.words else None,
+    }
+
+
+def bench_table(report: dict[str, Any]) -> Table:
+    rows = [["method", "times real time", "range", "WER %", "peak MB", *(f"{name} %" for name in STAGES)]]
+    for row in report["methods"]:
+        speed, wer = row["times_real_time"], row["wer_percent"]
+        figures = [
+            f"{speed['median']:.0f}",
+            f"{speed['lowest']:.0f}-{speed['highest']:.0f}",
+            "-" if wer is None else f"{wer:.1f}",
+        ]
+        rows.append(
+            [
+                row["method"],
+                *figures,
+                f"{row['peak_memory_mb']:.1f}",
+                *(f"{share:.0f}" for share in row["stage_percent"].values()),
+            ]
+        )
+    title = (
+        f"{report['audio_s']:g} s of audio, {report['repeats']} runs, one thread of {report['machine']['processor']}. "
+        f"Not counted: {report['compile_or_load_s']:g} s to compile or load."
+    )
+    return Table(title, rows)
