@@ -17,6 +17,7 @@ from fragdec.decoding.settings import Settings, tuned_settings
 from fragdec.errors import FragdecError
 from fragdec.formats.audio import as_float_samples
 from fragdec.formats.utterance import Utterance
+from fragdec.formats.word_maps import DIGIT_WORD_MAP
 from fragdec.models.grammar import Grammar
 from fragdec.models.model import Model
 from fragdec.scene import Scene
@@ -46,7 +47,7 @@ class Decoder:
 
     model: a Model or its file; by default the bundled digits.
     mask: a built-in name, FILE.py:FUNC, MODULE:FUNC, an entry point's name, a MaskFolder, or a function from a Scene
-        to (frames, channels) in 0 to 1.
+        to (frames, channels) in 0 to 1. By default "learned" for digits, and "cues" for other words.
     method: "fragments" for the joint search, "fixed" for the mask as it is, or "none" to trust every cell.
     grammar: a Grammar or a JSGF file; by default any of the model's words, any number of times.
     beam: how far behind the best a hypothesis may fall, in nats.
@@ -59,7 +60,7 @@ class Decoder:
         self,
         model: Model | str | os.PathLike[str] | None = None,
         *,
-        mask: str | Path | MaskFunction | Estimator = "learned",
+        mask: str | Path | MaskFunction | Estimator | None = None,
         method: Method = "fragments",
         grammar: Grammar | str | os.PathLike[str] | None = None,
         beam: float | None = None,
@@ -74,6 +75,7 @@ class Decoder:
         if method != "fragments" and (fragments or prior):
             raise FragdecError(f"the method {method!r} uses no fragments and no prior")
         self.model = model if isinstance(model, Model) else Model.load() if model is None else Model.load(Path(model))
+        mask = _default_mask(self.model) if mask is None else mask
         self.estimator = find_estimator("none" if method == "none" else mask)
         settings = settings or tuned_settings(self.estimator.family, "fragments" if method == "fragments" else "fixed")
         settings = settings if beam is None else replace(settings, beam=beam)
@@ -116,6 +118,12 @@ class Decoder:
         rate, count = recording.sample_rate, recording.sample_count
         samples = recording.read(start_s * rate, count if end_s is None else min(end_s * rate, count))
         return Scene(samples, rate, self.model.front_end, recording.id)
+
+
+def _default_mask(model: Model) -> str:
+    """The bundled network learnt to pick digits out of other talk, so it takes other words for interference."""
+    digits = {word for spelling, words in DIGIT_WORD_MAP.items() for word in (spelling, *words)}
+    return "learned" if digits.issuperset(model.topology.words) else "cues"
 
 
 @contextmanager

@@ -38,7 +38,7 @@ def _decoder_maker(mask: str | None, mask_dir: Path | None, **arguments: Any) ->
         raise click.ClickException("give --mask or --mask-dir, and not both")
     if (mask or mask_dir) and arguments["method"] == "none":
         raise click.ClickException("--method none uses no mask")
-    chosen = fragdec.MaskFolder(mask_dir) if mask_dir else mask or "learned"
+    chosen = fragdec.MaskFolder(mask_dir) if mask_dir else mask
     return functools.partial(fragdec.Decoder, mask=chosen, **arguments)
 
 
@@ -72,7 +72,7 @@ decoder_options = _grouped(
         "mask": click.option(
             "--mask",
             metavar=PLUGIN,
-            help="The evidence for each cell: learned, cues, soft, hard, or a plug-in.  [default: learned]",
+            help="Each cell's evidence: learned (the default for digits), cues (for other words), soft, hard or yours.",
         ),
         "mask_dir": click.option(
             "--mask-dir", type=Path, metavar="DIR", help="Masks as ID.npy or ID.mat, or enhanced speech as ID.wav."
