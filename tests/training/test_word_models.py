@@ -42,6 +42,14 @@ def test_the_command_learns_any_words_whatever_their_order_or_the_jobs(
     assert Decoder(tmp_path / "a.npz", mask="soft").decode(chirps(said, rng, rate), rate).text.split() == said
 
 
+def test_a_bad_file_costs_training_only_itself(fragdec_command, text_file, tmp_path):
+    soundfile.write(tmp_path / "good.wav", chirps(["up"], np.random.default_rng(0), 8000), 8000)
+    manifest = text_file("list.csv", "path,text\ngood.wav,up\ngone.wav,up")
+    result = fragdec_command("train", manifest, "-o", tmp_path / "model.npz")
+    assert result.exit_code == 1 and "gone.wav" in result.stderr
+    assert Model.load(tmp_path / "model.npz").topology.words == ("up",)
+
+
 def ramp_examples(rng, count, apart):
     def example(index):
         words = tuple(rng.choice(["a", "b"], 2))

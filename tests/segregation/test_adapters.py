@@ -1,0 +1,67 @@
+import librosa
+import numpy as np
+import pytest
+import soxr
+
+from fragdec import FragdecError, MelGrid, Scene, StftGrid, mask_from_waveform
+
+RATE = 16000
+HISS = np.random.default_rng(0).normal(0, 0.01, RATE)
+GRIDS = [
+    StftGrid(sample_rate=16000, hop=128, fft_size=512),
+    StftGrid(sample_rate=16000, hop=160, fft_size=512, centred=False),
+    StftGrid(sample_rate=8000, hop=64, fft_size=256),
+    StftGrid(sample_rate=44100, hop=512, fft_size=2048, centred=False),
+    MelGrid(sample_rate=16000, hop=160, fft_size=512, bands=64),
+    MelGrid(sample_rate=16000, hop=160, fft_size=512, bands=40, low_hz=200, high_hz=4000, htk=True, centred=False),
+]
+
+
+def power_on(grid, samples):
+    samples = soxr.resample(samples, RATE, grid.sample_rate)
+    power = np.abs(librosa.stft(samples, n_fft=grid.fft_size, hop_length=grid.hop, center=grid.centred).T) ** 2
+    if isinstance(grid, StftGrid):
+        return power
+    bands = {"n_mels": grid.bands, "fmin": grid.low_hz, "fmax": grid.high_hz, "htk": grid.htk}
+    return power @ librosa.filters.mel(sr=grid.sample_rate, n_fft=grid.fft_size, **bands).T
+
+
+def adapted(grid, target):
+    scene = Scene(target + HISS, RATE)
+    if grid == "waveform":
+        return scene, mask_from_waveform(scene, 7 * target, RATE)
+    power = power_on(grid, target)
+    return scene, grid.adapt(scene, power / (power + power_on(grid, HISS).mean(axis=0)))
+
+
+@pytest.mark.parametrize("grid", [*GRIDS, "waveform"], ids=str)
+@pytest.mark.parametrize("time_s", [0.205, 0.8])
+def test_a_click_lands_at_its_time(grid, time_s):
+    scene, mask = adapted(grid, 1.0 * (np.arange(RATE) == round(time_s * RATE)))
+    assert np.average(scene.times_s, weights=mask.sum(axis=1)) == pytest.approx(time_s, abs=0.004)
+
+
+@pytest.mark.parametrize("grid", [*GRIDS, "waveform"], ids=str)
+@pytest.mark.parametrize("channel", [10, 18, 28])
+def test_a_tone_lands_in_its_channel(grid, channel):
+    hz = Scene(HISS, RATE).centres_hz[channel]
+    profile = adapted(grid, 0.01 * np.sin(2 * np.pi * hz * np.arange(RATE) / RATE))[1][10:-10].mean(axis=0)
+    assert np.average(np.arange(32), weights=profile) == pytest.approx(channel, abs=0.5)
+    assert profile[channel] > 0.7 and profile[channel - 6] < 0.1
+
+
+@pytest.mark.parametrize(
+    ("shape", "value", "cause"),
+    [((257, 126), 1, "transposed"), ((122, 257), 1, "centred"), ((126, 256), 1, "fft_size"), ((126, 257), 2, "clip")],
+)
+def test_a_mask_that_does_not_fit_its_grid_gets_the_expected_shape(shape, value, cause):
+    with pytest.raises(FragdecError, match=rf"{cause}.*\(126, 257\)"):
+        GRIDS[0].adapt(Scene(HISS, RATE), np.full(shape, value))
+
+
+def test_a_waveform_may_be_silent_or_a_little_short_but_not_at_another_rate():
+    scene = Scene(HISS, RATE)
+    assert not mask_from_waveform(scene, np.zeros(RATE), RATE).any()
+    assert mask_from_waveform(scene, HISS[:-300], RATE)[:90].min() > 0.9
+    with pytest.raises(FragdecError, match=r"rate is not 8000.*\(8000,\)"):
+        mask_from_waveform(scene, HISS, 8000)
