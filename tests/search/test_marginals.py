@@ -6,7 +6,7 @@ from scipy.stats import norm, truncnorm
 from fragdec.cues.level import DEPTH_DB
 from fragdec.models.mixtures import Mixtures
 from fragdec.repair.imputation import expected_if_masked
-from fragdec.search.exact import cell_log_likelihoods
+from fragdec.search.exact import Marginals
 from fragdec.search.gaussians import pack_for_marginals
 from fragdec.search.observation import marginal_cells
 
@@ -35,7 +35,7 @@ def test_marginals_equal_numerical_integration(z, mask, marginal):
             np.log(mask * WIDTH) + norm.logpdf(level, MEAN, DEVIATION), np.log(1 - mask) + hidden[marginal]
         )
     cells = marginal_cells(np.full((1, 1), level), np.full((1, 1), -1), np.full((2, 1, 1), mask), marginal, WIDTH)
-    assert cell_log_likelihoods(GAUSSIAN, cells, 0, 0).item() == pytest.approx(expected, abs=1e-6)
+    assert Marginals(GAUSSIAN).log_likelihoods(cells, 0, 0, 0).item() == pytest.approx(expected, abs=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(4))
