@@ -201,6 +201,8 @@ class Recipe(Table):
             raise ValueError("tuning must use the dev split")
         if bool(self.systems) != bool(self.testing):
             raise ValueError("[testing] and [[systems]] need each other")
+        if not (self.systems or self.training.words or self.training.network or self.training.cues):
+            raise ValueError("nothing to do: give [testing] and [[systems]], or something to train")
         if self.folds and not (self.training.words and self.training.network and self.training.cues):
             raise ValueError("folds must train words, network and cues, because the bundled ones left nothing out")
         return self

@@ -102,5 +102,7 @@ def _tracks(condition: Condition) -> tuple[np.ndarray, ...]:
 def _file_id(condition: Condition, item: Item) -> str:
     """A user's test recording with no noise added keeps its own id, so masks that they already have will fit."""
     as_it_came = item.corpus == OWN and condition.split == "test" and condition.snr_db is None
-    id = item.string if as_it_came else f"{condition.split}_{item.id}"
+    # The rate and the seed change the mixture, so a mask that was made under others must not be found.
+    rate, seed = "16k_" * (condition.sample_rate == 16000), f"seed{condition.seed}_" * (condition.seed != 0)
+    id = item.string if as_it_came else f"{condition.split}_{rate}{seed}{item.id}"
     return _UNFIT_FOR_A_PATH.sub(lambda match: f"%{ord(match[0]):02X}", id)

@@ -117,6 +117,7 @@ def test_masks_come_back_from_an_export_and_a_bad_one_costs_only_itself(run, tex
         np.testing.assert_allclose(utterance.read()[0], speech + noise, atol=1e-4)
         speech, noise = (np.abs(librosa.stft(one, n_fft=512).T) for one in (speech, noise))
         np.save(f"masks/{utterance.id}", speech > noise)
+    assert "has no file for the id 'test_fan0" in run("--mask-dir", "masks").stderr
     options = "--mask-dir", "masks", "--rate", 16000
     result = run(*options)
     assert result.exit_code == 0 and "masks, fixed (oracle)" in result.stdout
@@ -172,6 +173,7 @@ def test_the_quick_an4_recipe_learns_its_vocabulary_at_16_khz(corpora, fragdec_c
         ('"learned"', '"learned", tune = { beam = [9] }', "tune needs corpus.dev"),
         ('"learned"', '"learned", prior = "uniform"', 'need method = "fragments"'),
         ('mask = "learned"', 'recogniser = "mfcc-clean"', "only on digits"),
+        (RECIPE, "", "nothing to do"),
         ("[0]", "[" * 5000, "nested too deeply"),
     ],
     ids=lambda text: text[:20],
