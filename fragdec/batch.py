@@ -1,5 +1,6 @@
 """Many jobs, on many cores or machines. Results come back in the order of the jobs, whatever ran them."""
 
+import math
 import operator
 import threading
 import uuid
@@ -58,7 +59,7 @@ class Workers:
 
         with parallel_config("loky", inner_max_num_threads=1):
             parallel = Parallel(self.jobs, return_as="generator", batch_size=1, max_nbytes=None)
-        return parallel(map(delayed(run), chunks))
+        return parallel(delayed(_without_restarts)(run, chunk) for chunk in chunks)
 
     def _on_cluster(self, run: Callable[[Any], list[Any]], chunks: list[Any]) -> Iterator[list[Any]]:
         try:
@@ -73,6 +74,14 @@ class Workers:
             # The scheduler keeps each task, and runs it again if its worker dies.
             for future in client.map(run, chunks, pure=False):
                 yield future.result()
+
+
+def _without_restarts(run: Callable[[Any], list[Any]], chunk: Any) -> list[Any]:
+    """loky takes 300 MB of growth for a leak and replaces the worker, which would then load its plug-ins again."""
+    from joblib.externals.loky import process_executor
+
+    process_executor._MAX_MEMORY_LEAK_SIZE = math.inf  # It has no public setting.
+    return run(chunk)
 
 
 def _run_chunk(

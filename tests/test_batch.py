@@ -27,6 +27,15 @@ def test_each_worker_makes_its_tool_once():
     assert len(set(made)) == len({process for process, _ in made})
 
 
+def test_a_worker_is_not_replaced_for_holding_much_memory():
+    def growing(held, job):
+        held.append(np.ones(40_000_000 if len(held) == 1 else 0))
+        time.sleep(0.5)  # loky looks once a second.
+        return os.getpid()
+
+    assert len(set(Workers(2).map(list, growing, range(16), ""))) <= 2
+
+
 def test_a_dask_worker_killed_mid_run_costs_nothing(utterances, tmp_path):
     distributed = pytest.importorskip("distributed")
     parent, marker = os.getpid(), tmp_path / "killed"
