@@ -9,11 +9,13 @@ import pytest
 import soundfile
 
 from fragdec import Decoder, FragdecError, Model
+from fragdec.corpora import catalogue
 from fragdec.evaluation.results import Results
 from fragdec.experiments import recognition
 from fragdec.experiments.recipe import load_recipe
 from fragdec.formats.utterances import find_utterances
-from fragdec.resources import DEMO
+from fragdec.models.jsgf import read_jsgf
+from fragdec.resources import DEMO, RECIPES
 
 RECIPE = """
 corpus = { test = "test.csv" }
@@ -156,7 +158,9 @@ def test_the_quick_an4_recipe_learns_its_vocabulary_at_16_khz(corpora, fragdec_c
     assert fragdec_command("run", "an4", "--quick", "-o", tmp_path).exit_code == 0
     (folder,) = tmp_path.glob("an4-quick-*")
     model = Model.load(folder / "model.npz")
-    assert (model.front_end.sample_rate, len(model.topology.words)) == (16000, 91)
+    vocabulary = {word for utterance in catalogue.speech("an4", "train") for word in utterance.words}
+    assert model.front_end.sample_rate == 16000
+    assert set(model.topology.words) == {arc.word for arc in read_jsgf(RECIPES / "an4.jsgf").arcs} == vocabulary
     assert Decoder(model).estimator.family == "cues"
     rows = csv.DictReader((folder / "counts.csv").read_text().splitlines())
     clean = next(row for row in rows if row["system"] == "cues, fragments")
