@@ -51,7 +51,7 @@ class Decoder:
     method: "fragments" for the joint search, "fixed" for the mask as it is, or "none" to trust every cell.
     grammar: a Grammar or a JSGF file; by default any of the model's words, any number of times.
     beam: how far behind the best a hypothesis may fall, in nats.
-    exact: prune nothing and approximate nothing. It is about a hundred times slower.
+    exact: prune nothing and approximate nothing. It is about twenty-five times slower.
     fragments, prior: functions, or their names, that replace the built-in grouping and P(S | Y).
     settings, weights: replace the tuned numbers and the cues' fitted weights.
     """

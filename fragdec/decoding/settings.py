@@ -21,27 +21,27 @@ class Settings:
     density_db: float = 10.0  # The width that makes a density comparable with a probability.
     mask_bias: float = 0.0  # Added to every cell's log odds of speech.
     mask_sharpness: float = 1.0  # Multiplies them.
-    spectral_weight: float = 0.3
+    spectral_weight: float = 0.3  # On the marginals.
     cepstral_weight: float = 0.3
-    word_penalty: float = 10.0
-    filler_cost: float = math.inf
-    beam: float = 120.0
+    word_penalty: float = 10.0  # Nats.
+    filler_cost: float = math.inf  # Silence scores at most this far below a frame's best state.
+    beam: float = 120.0  # Nats.
     # Making fragments.
     height_db: float = 6.0  # Cells must stand so far above the floor,
     range_db: float = 30.0  # and within this of the speech level.
-    smallest: int = 12
-    weakest_link: float = 2.0
-    largest_difference: float = 0.3
-    longest: int = 40
+    smallest: int = 12  # Cells. Regions of this size stay apart
+    weakest_link: float = 2.0  # if their link has lower log odds,
+    largest_difference: float = 0.3  # or their mean masks differ by more.
+    longest: int = 40  # Frames.
     # Choosing among them.
     speech_log_odds: float = 2.0  # The speech label raises a fragment's mean log odds at least this high,
     noise_log_odds: float = -2.0  # and the noise label sinks them at least this low.
-    prior_weight: float = 1.0
+    prior_weight: float = 1.0  # On log P(S | Y).
     speech_bonus: float = 0.0  # For each cell that is labelled speech.
     certainty: float = 3.0  # A fragment whose prior log odds pass this takes its label without a search.
-    most_open: int = 4
-    divisor: float = 1.0
-    silence_share: float = 60.0
+    most_open: int = 4  # Fragments searched at once.
+    divisor: float = 1.0  # The power of P(X).
+    silence_share: float = 60.0  # Silence counts as so many states in P(X).
 
     def __post_init__(self) -> None:
         if not self.beam > 0:
@@ -60,5 +60,6 @@ class Settings:
 
 @cache
 def tuned_settings(family: str, method: str) -> Settings:
-    tables = tomllib.loads((BUNDLED / "settings.toml").read_text(encoding="utf-8"))
-    return Settings(**tables[family][method])
+    values = tomllib.loads((BUNDLED / "settings.toml").read_text(encoding="utf-8"))[family]
+    for_the_search = values.pop("fragments")
+    return Settings(**values | (for_the_search if method == "fragments" else {}))

@@ -1,7 +1,7 @@
 """State scores in float64, with no approximation and no pruning: `--exact`, and the plain twin of `fast.py`."""
 
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -86,12 +86,12 @@ def _tail_polynomial() -> np.ndarray:
     """
     from scipy.special import erfcx
 
-    def ratio(x: np.ndarray) -> np.ndarray:
+    def ratio(x: Any) -> np.ndarray:
         u = (x + 1) / 2
         return 0.5 * erfcx(_TAIL_WIDTH * (1 / u - 1) / np.sqrt(2)) / u
 
     chebyshev = np.polynomial.chebyshev
-    return chebyshev.cheb2poly(chebyshev.chebinterpolate(ratio, _TAIL_DEGREE))[::-1].copy()
+    return np.array(chebyshev.cheb2poly(chebyshev.chebinterpolate(ratio, _TAIL_DEGREE))[::-1], float)
 
 
 @kernel

@@ -94,7 +94,7 @@ def _less_square(score: Lanes, words: np.ndarray, state: int, block: int, d: int
 
 @inner
 def score_densities(
-    packed: Packed, states: np.ndarray, count: int, vectors: np.ndarray, row: int, scale: float, scores: np.ndarray
+    packed: Packed, states: np.ndarray, count: int, vectors: np.ndarray, row: int, scale: np.float32, scores: np.ndarray
 ) -> None:
     """Set `scores[row, state]` to `scale` times the best Gaussian's log density at `vectors[row]`.
 
