@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fragdec.decoder import Decoder
     from fragdec.decoding.result import Result
+    from fragdec.decoding.separation import Separation
     from fragdec.errors import FragdecError
     from fragdec.frontend.settings import FrontEnd
     from fragdec.models.model import Model
+    from fragdec.repair.exemplars import Exemplars
     from fragdec.scene import Scene
     from fragdec.segregation.adapters import MelGrid, StftGrid, mask_from_waveform
     from fragdec.segregation.evidence import Evidence
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Decoder",
     "Evidence",
+    "Exemplars",
     "FragdecError",
     "FrontEnd",
     "MaskFolder",
@@ -25,6 +28,7 @@ __all__ = [
     "Model",
     "Result",
     "Scene",
+    "Separation",
     "StftGrid",
     "mask_from_waveform",
     "oracle",
@@ -34,6 +38,7 @@ __all__ = [
 _MODULES = {
     "Decoder": "decoder",
     "Evidence": "segregation.evidence",
+    "Exemplars": "repair.exemplars",
     "FragdecError": "errors",
     "FrontEnd": "frontend.settings",
     "MaskFolder": "segregation.mask_folder",
@@ -41,6 +46,7 @@ _MODULES = {
     "Model": "models.model",
     "Result": "decoding.result",
     "Scene": "scene",
+    "Separation": "decoding.separation",
     "StftGrid": "segregation.adapters",
     "mask_from_waveform": "segregation.adapters",
     "oracle": "segregation.plugins",

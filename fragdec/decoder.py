@@ -5,14 +5,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast, get_args
 
 import numpy as np
 
 from fragdec.decoding.blocks import Block, explain_blocks, join_blocks
 from fragdec.decoding.engine import Engine, Explanation
 from fragdec.decoding.proposal import FragmentFunction, PriorFunction, Proposer, find_fragments, find_prior
+from fragdec.decoding.restoration import find_imputer, speech_samples
 from fragdec.decoding.result import Result
+from fragdec.decoding.separation import Separation
 from fragdec.decoding.settings import Settings, tuned_settings
 from fragdec.errors import FragdecError
 from fragdec.formats.audio import as_float_samples
@@ -20,6 +22,8 @@ from fragdec.formats.utterance import Utterance
 from fragdec.formats.word_maps import DIGIT_WORD_MAP
 from fragdec.models.grammar import Grammar
 from fragdec.models.model import Model
+from fragdec.repair.exemplars import Exemplars
+from fragdec.repair.features import FeatureKind, features_of
 from fragdec.scene import Scene
 from fragdec.segregation.estimators import Estimator, MaskFunction, find_estimator
 from fragdec.segregation.evidence import Evidence
@@ -36,6 +40,7 @@ class Recording(NamedTuple):
     sample_rate: int
     sample_count: int
     read: Callable[[int, int], np.ndarray]
+    speaker: str = ""
 
     @property
     def duration_s(self) -> float:
@@ -54,6 +59,7 @@ class Decoder:
     exact: prune nothing and approximate nothing. It is about twenty-five times slower.
     fragments, prior: functions, or their names, that replace the built-in grouping and P(S | Y).
     settings, weights: replace the tuned numbers and the cues' fitted weights.
+    speaker: who is talking, for a classifier that was trained to know. By default, whom a data directory names.
     """
 
     def __init__(
@@ -69,6 +75,7 @@ class Decoder:
         prior: str | PriorFunction | None = None,
         settings: Settings | None = None,
         weights: CueWeights | None = None,
+        speaker: str | None = None,
     ):
         if method not in ("fragments", "fixed", "none"):
             raise FragdecError(f"the method is fragments, fixed or none, not {method!r}")
@@ -89,6 +96,7 @@ class Decoder:
         for part in (self.estimator.function, proposer.fragments, proposer.prior):
             if isinstance(part, Plugin) and part.is_oracle:
                 raise FragdecError(f"{part.name}: is an oracle, and only `fragdec run` has the clean speech to give it")
+        self.speaker = speaker
         self.engine = Engine(self.model, settings, proposer if method == "fragments" else None, grammar, exact)
 
     def decode(self, audio: Audio, sample_rate: int | None = None) -> Result:
@@ -99,8 +107,46 @@ class Decoder:
     def explain(self, audio: Audio, sample_rate: int | None = None) -> Explanation:
         """Decode a short recording as one block, and keep its masks, fragments and labels."""
         with open_recording(audio, sample_rate) as recording:
-            scene = audio.on(self.model.front_end) if isinstance(audio, Scene) else self._scene(recording)
+            is_ready = isinstance(audio, Scene) and not self.speaker
+            scene = cast(Scene, audio).on(self.model.front_end) if is_ready else self._scene(recording)
             return self.engine.explain(scene, self.estimator(scene))
+
+    def repair(
+        self,
+        audio: Audio,
+        sample_rate: int | None = None,
+        *,
+        imputation: Literal["states", "exemplars"] | Exemplars = "states",
+        features: FeatureKind = "ratemap",
+    ) -> np.ndarray:
+        """(frames, features), with the masked cells filled in, and never above what was observed.
+
+        imputation: from the decoded states' Gaussians, from the bundled exemplars, or from your own.
+        features: the ratemap or 26 mel channels, in dB of full scale, or 13 MFCCs and their two derivatives.
+        """
+        if features not in get_args(FeatureKind):
+            raise FragdecError(f"the features are ratemap, mel or mfcc, not {features!r}")
+        impute = find_imputer(self.engine, imputation)
+        with open_recording(audio, sample_rate) as recording:
+            return np.concatenate(
+                [
+                    features_of(block.explanation.scene, impute(block.explanation), features)[block.kept]
+                    for block in self.blocks(recording)
+                ]
+            )
+
+    def separate(self, audio: Audio, sample_rate: int | None = None) -> Separation:
+        """The speech that the search chose, and the rest, as sound."""
+        parts = []
+
+        def resynthesised(block: Block) -> Block:
+            parts.append(speech_samples(block))
+            return block
+
+        with open_recording(audio, sample_rate) as recording:
+            result = join_blocks(self.engine, map(resynthesised, self.blocks(recording)), recording.duration_s)
+            speech = np.concatenate(parts)
+            return Separation(speech, recording.read(0, len(speech)) - speech, recording.sample_rate, result)
 
     def blocks(self, recording: Recording) -> Iterator[Block]:
         whole = None if self.estimator.built_in else self._scene(recording)
@@ -117,7 +163,7 @@ class Decoder:
     def _scene(self, recording: Recording, start_s: int = 0, end_s: int | None = None) -> Scene:
         rate, count = recording.sample_rate, recording.sample_count
         samples = recording.read(start_s * rate, count if end_s is None else min(end_s * rate, count))
-        return Scene(samples, rate, self.model.front_end, recording.id)
+        return Scene(samples, rate, self.model.front_end, recording.id, self.speaker or recording.speaker)
 
 
 def _default_mask(model: Model) -> str:
@@ -136,7 +182,9 @@ def open_recording(audio: Audio, sample_rate: int | None = None) -> Iterator[Rec
     if isinstance(audio, Utterance):
         with audio.open() as reader:
             try:
-                yield Recording(audio.id, str(audio.path), reader.sample_rate, reader.sample_count, reader.read)
+                yield Recording(
+                    audio.id, str(audio.path), reader.sample_rate, reader.sample_count, reader.read, audio.speaker or ""
+                )
             except FragdecError as error:
                 raise (
                     error if str(error).startswith(str(audio.path)) else FragdecError(f"{audio.path}: {error}")
@@ -151,4 +199,5 @@ def open_recording(audio: Audio, sample_rate: int | None = None) -> Iterator[Rec
         raise FragdecError(
             "an array of samples needs its sample rate in whole hertz: decode(samples, sample_rate=16000)"
         )
-    yield Recording(id, id or "Decoding", int(rate), len(samples), lambda start, stop: samples[start:stop])
+    speaker = audio.speaker if isinstance(audio, Scene) else ""
+    yield Recording(id, id or "Decoding", int(rate), len(samples), lambda start, stop: samples[start:stop], speaker)

@@ -7,8 +7,10 @@ import numpy as np
 from fragdec.cues.correlogram import correlogram
 from fragdec.cues.floor import noise_floor_db
 from fragdec.cues.level import reference_db
+from fragdec.cues.microphones import MicrophoneDifferences, are_two_microphones, compare_microphones
 from fragdec.cues.onsets import change_db
 from fragdec.cues.periodicity import Periodicity, track_pitches
+from fragdec.errors import FragdecError
 from fragdec.formats.audio import as_float_samples
 from fragdec.frontend.decibels import to_db
 from fragdec.frontend.gammatone import Filtered, filter_samples
@@ -23,12 +25,15 @@ class Scene:
     Each analysis is made when it is first asked for. All are read-only, because several systems may share one Scene.
     """
 
-    def __init__(self, samples: np.ndarray, sample_rate: int, front_end: FrontEnd | None = None, id: str = ""):
+    def __init__(
+        self, samples: np.ndarray, sample_rate: int, front_end: FrontEnd | None = None, id: str = "", speaker: str = ""
+    ):
         front_end = front_end or FrontEnd()
         samples = as_float_samples(samples)
         waveform = mono_at_rate(samples, sample_rate, front_end.sample_rate)
         vars(self).update(
             id=id,
+            speaker=speaker,
             samples=_read_only(samples),
             sample_rate=sample_rate,
             front_end=front_end,
@@ -37,6 +42,7 @@ class Scene:
         )
 
     id: str
+    speaker: str  # Empty if unknown.
     samples: np.ndarray  # As the recording came, in units of full scale: (samples,) or (samples, microphones).
     sample_rate: int
     front_end: FrontEnd
@@ -48,7 +54,11 @@ class Scene:
 
     def on(self, front_end: FrontEnd) -> "Scene":
         """The same recording, through another filterbank."""
-        return self if front_end == self.front_end else Scene(self.samples, self.sample_rate, front_end, self.id)
+        return (
+            self
+            if front_end == self.front_end
+            else Scene(self.samples, self.sample_rate, front_end, self.id, self.speaker)
+        )
 
     @cached_property
     def times_s(self) -> np.ndarray:
@@ -103,6 +113,23 @@ class Scene:
     def periodicity(self) -> Periodicity:
         tracks = track_pitches(self._filtered.waves, self.ratemap, self.floor_db)
         return Periodicity(*map(_read_only, tracks))
+
+    @property
+    def microphone_count(self) -> int:
+        return self.samples.shape[1] if self.samples.ndim == 2 else 1
+
+    @cached_property
+    def has_two_microphones(self) -> bool:
+        """Whether it is stereo, and not just one signal stored as stereo."""
+        return are_two_microphones(self.samples)
+
+    @cached_property
+    def microphones(self) -> MicrophoneDifferences:
+        """The differences of level and time between the two sides of a stereo recording."""
+        if (count := self.microphone_count) != 2:
+            raise FragdecError(f"the differences between microphones need audio with 2 channels, and this has {count}")
+        first, second = (mono_at_rate(own, self.sample_rate, self.front_end.sample_rate) for own in self.samples.T)
+        return MicrophoneDifferences(*map(_read_only, compare_microphones(first, second, self.front_end)))
 
     @cached_property
     def _filtered(self) -> Filtered:

@@ -83,6 +83,7 @@ decoder_options = _grouped(
         "prior": click.option(
             "--prior", metavar=PLUGIN, help="P(S | Y): cues, uniform, or a plug-in.  [default: cues]"
         ),
+        "speaker": click.option("--speaker", metavar="NAME", help="Who is talking, for a classifier that asks."),
         "model": click.option("--model", type=Path, help="Word models.  [default: the bundled digits]"),
         "grammar": click.option("--grammar", type=Path, help="A JSGF file.  [default: any words, in any order]"),
         "beam": click.option("--beam", type=float, help="Prune hypotheses this far behind the best.  [default: tuned]"),

@@ -23,10 +23,11 @@ def speech(name: str, split: str) -> list[Utterance]:
     return sorted(readers[name](manifest, manifest.members_of(split)), key=lambda utterance: utterance.id)
 
 
-def noise_clips(split: str) -> dict[str, list[Path]]:
-    """ESC-10's five-second clips, sorted, for each of NOISE_CLASSES."""
+def noise_clips(split: str, fold: int | None = None) -> dict[str, list[Path]]:
+    """ESC-10's five-second clips, sorted, for each of NOISE_CLASSES. Clips of one recording share a `fold`."""
     manifest = load_manifest("esc10")
-    folds = manifest.members_of(split)
+    folds = sorted(manifest.members_of(split))
+    folds = folds if fold is None else [folds[fold]]
     clips: dict[str, list[Path]] = {kind: [] for kind in NOISE_CLASSES}
     for path in _files(manifest, ".ogg"):
         if path.name.partition("-")[0] in folds:

@@ -37,6 +37,10 @@ def mix(speech: Speech, tracks: Sequence[np.ndarray], snr_db: float, rng: np.ran
     noise = np.zeros_like(speech.samples)
     if tracks:
         noise = stretch(tracks[int(rng.integers(len(tracks)))], len(noise), rng) * 10 ** (-snr_db / 20)
+    return at_random_level(speech, noise, rng)
+
+
+def at_random_level(speech: Speech, noise: np.ndarray, rng: np.random.Generator) -> Mixture:
     peak = max(np.abs(part).max(initial=1e-9) for part in (speech.samples, noise, speech.samples + noise))
     gain = np.float32(min(10 ** (rng.uniform(*_LEVELS_DBFS) / 20), 0.99 / peak))
     return Mixture(gain * speech.samples, gain * noise, speech.sample_rate)

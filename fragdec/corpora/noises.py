@@ -16,20 +16,23 @@ RECORDED = {
 }
 CLASSES = tuple(name for names in RECORDED.values() for name in names)
 NOISES = (*RECORDED, "babble", "talker", "white", "pink", "speech-shaped")
+FOLDS = 3  # As many as ESC-10 has in the training split.
 _BABBLE_VOICES = 8
 _GENERATED_S = 60
 
 
 @cache
-def noise_tracks(name: str, split: str, sample_rate: int, seed: int) -> tuple[np.ndarray, ...]:
-    """`name` is one of NOISES, or one of the recorded CLASSES."""
+def noise_tracks(name: str, split: str, sample_rate: int, seed: int, fold: int | None = None) -> tuple[np.ndarray, ...]:
+    """`name` is one of NOISES, or one of the recorded CLASSES. The training split's folds share no recording."""
     if name in RECORDED:
-        return tuple(track for member in RECORDED[name] for track in noise_tracks(member, split, sample_rate, seed))
-    rng = seeded(seed, "noise", name, split)
+        return tuple(
+            track for member in RECORDED[name] for track in noise_tracks(member, split, sample_rate, seed, fold)
+        )
+    rng = seeded(seed, "noise", name, split if fold is None else (split, fold))
     if name in CLASSES:
-        track = np.concatenate(recorded_clips(name, split, sample_rate))
+        track = np.concatenate(recorded_clips(name, split, sample_rate, fold))
     elif name in ("talker", "babble"):
-        talk = other_talk(split, sample_rate)
+        talk = other_talk(split, sample_rate)[slice(None) if fold is None else slice(fold, None, FOLDS)]
         voices = _BABBLE_VOICES if name == "babble" else 1
         track = np.sum([np.concatenate([talk[i] for i in rng.permutation(len(talk))]) for _ in range(voices)], axis=0)
     else:
@@ -43,10 +46,10 @@ def noise_tracks(name: str, split: str, sample_rate: int, seed: int) -> tuple[np
     return ((track / track.std()).astype(np.float32),)
 
 
-def recorded_clips(name: str, split: str, sample_rate: int) -> list[np.ndarray]:
+def recorded_clips(name: str, split: str, sample_rate: int, fold: int | None = None) -> list[np.ndarray]:
     """One ESC-10 class, without the digital silence that pads its clips."""
     clips, hop = [], sample_rate // FRAMES_PER_S
-    for path in catalogue.noise_clips(split)[name]:
+    for path in catalogue.noise_clips(split, fold)[name]:
         samples = read_speech(Utterance(path.stem, path), sample_rate).samples
         frames = samples[: len(samples) // hop * hop].reshape(-1, hop)
         sounding = frames[frames.var(axis=1) > 1e-7].ravel()

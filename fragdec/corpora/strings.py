@@ -2,8 +2,8 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import soxr
@@ -69,6 +69,12 @@ def join(id: str, tokens: Sequence[Speech], rng: np.random.Generator, longest_ga
     return Speech(id, words, samples, rate, tokens[0].speaker, tokens[0].corpus)
 
 
+def run_together(id: str, tokens: Sequence[Speech], rng: np.random.Generator) -> Speech:
+    """One speaker's tokens as a string, with nothing before, between or after them."""
+    words = tuple(word for token in tokens for word in token.words)
+    return replace(tokens[0], id=id, words=words, samples=np.concatenate([token.samples for token in tokens]))
+
+
 def by_speaker(tokens: Iterable[Speech]) -> dict[str, list[Speech]]:
     groups = defaultdict(list)
     for token in tokens:
@@ -76,14 +82,14 @@ def by_speaker(tokens: Iterable[Speech]) -> dict[str, list[Speech]]:
     return dict(sorted(groups.items()))
 
 
-def join_all(tokens: Iterable[Speech], seed: int) -> Iterator[Speech]:
+def join_all(tokens: Iterable[Speech], seed: int, joiner: Callable[..., Speech] = join) -> Iterator[Speech]:
     """Every token once, in strings of one to seven."""
     for speaker, own in by_speaker(tokens).items():
         rng = seeded(seed, "strings", speaker)
         waiting = [own[index] for index in rng.permutation(len(own))]
         while waiting:
             count = rng.integers(1, _MOST_TOKENS + 1)
-            yield join(f"{speaker}-{len(waiting):03d}", waiting[:count], rng)
+            yield joiner(f"{speaker}-{len(waiting):03d}", waiting[:count], rng)
             waiting = waiting[count:]
 
 

@@ -31,6 +31,7 @@ class Block(NamedTuple):
     explanation: Explanation
     first_frame: int
     kept: slice
+    is_last: bool = True
 
 
 def explain_blocks(
@@ -47,7 +48,7 @@ def explain_blocks(
         stop = scene.shape[0] if is_last else start + BLOCK_S * FRAMES_PER_S
         if not is_last:
             state = int(explanation.path.states[stop - start - 1])
-        yield Block(explanation, first_s * FRAMES_PER_S, slice(start, stop))
+        yield Block(explanation, first_s * FRAMES_PER_S, slice(start, stop), is_last)
 
 
 def join_blocks(engine: Engine, blocks: Iterator[Block], duration_s: float) -> Result:

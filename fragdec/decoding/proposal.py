@@ -10,6 +10,7 @@ from fragdec.decoding.settings import Settings
 from fragdec.errors import FragdecError
 from fragdec.scene import Scene
 from fragdec.segregation.cue_evidence import link_features, weighted_sum
+from fragdec.segregation.direction import direction_changes, strangeness
 from fragdec.segregation.evidence import Evidence
 from fragdec.segregation.fragments import Fragments
 from fragdec.segregation.grouping import group_cells
@@ -69,9 +70,10 @@ class Proposer:
         if self.prior and len(fragments):
             return Proposal(fragments, _checked_log_odds(self.prior(scene, evidence.speech, fragments), len(fragments)))
         features = fragment_features(scene, evidence.speech, fragments)
-        return Proposal(
-            fragments, weighted_sum(features, self.weights.priors.get(self.family, self.weights.priors["cues"]))
-        )
+        log_odds = weighted_sum(features, self.weights.priors.get(self.family, self.weights.priors["cues"]))
+        if settings.direction_prior and scene.has_two_microphones:
+            log_odds = log_odds - settings.direction_prior * fragments.means(strangeness(scene, evidence.speech))
+        return Proposal(fragments, log_odds)
 
     def regions(self, scene: Scene, evidence: Evidence, level_db: np.ndarray, settings: Settings) -> np.ndarray:
         if self.fragments:
@@ -81,6 +83,8 @@ class Proposer:
             links = np.stack(
                 [weighted_sum(link_features(scene, evidence.speech, axis), self.weights.links[axis]) for axis in (0, 1)]
             )
+        if settings.direction_links and scene.has_two_microphones:
+            links = links - settings.direction_links * direction_changes(scene)
         return group_cells(candidate_cells(scene, level_db, settings), links, evidence.speech, settings.grouping)
 
 

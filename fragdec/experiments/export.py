@@ -7,6 +7,7 @@ from fragdec.errors import FragdecError
 from fragdec.experiments.supplies import Supplies
 from fragdec.experiments.trials import Condition, make_trial, speech_of
 from fragdec.formats.audio import write_audio
+from fragdec.formats.files import refuse_unless_empty
 from fragdec.formats.kaldi import write_data_directory
 from fragdec.formats.utterance import Utterance
 from fragdec.frontend.settings import FrontEnd
@@ -17,8 +18,7 @@ def export_mixtures(supplies: Supplies, folder: Path, workers: Workers) -> dict[
     recipe, folder = supplies.recipe, folder.absolute()
     if not recipe.testing:
         raise FragdecError("this recipe has no [testing] table, so it has no mixtures to export")
-    if folder.exists() and any(folder.iterdir()):
-        raise FragdecError(f"{folder}: is not empty; remove it, or name another")
+    refuse_unless_empty(folder)
     tested = supplies.conditions(recipe.testing)
     tuned = supplies.conditions(recipe.tuning) if recipe.corpus.has("dev") else []
     jobs = [(condition, slice(None)) for condition in dict.fromkeys([*tested, *tuned])]

@@ -11,15 +11,17 @@ from typing import Any
 from fragdec.batch import Workers
 from fragdec.corpora import catalogue
 from fragdec.corpora.sources import Source
-from fragdec.corpora.strings import Speech
+from fragdec.corpora.strings import Speech, read_speech
 from fragdec.decoding.settings import tuned_settings
 from fragdec.errors import FragdecError
 from fragdec.experiments.recipe import LEFT_OUT_CUES, Fold, Recipe, Training
 from fragdec.experiments.store import Store
 from fragdec.experiments.supplies import Supplies
+from fragdec.formats.utterance import Utterance
 from fragdec.frontend.settings import FrontEnd
 from fragdec.models.model import BUNDLED_MODEL, Model
 from fragdec.progress import log, track
+from fragdec.repair.exemplars import BUNDLED_EXEMPLARS
 from fragdec.segregation.estimators import Estimator
 from fragdec.segregation.masks import cue_mask
 from fragdec.segregation.network import BUNDLED_NETWORK, Network
@@ -29,6 +31,7 @@ from fragdec.training.corpus import train_on_utterances
 from fragdec.training.cue_weights import Labelled, fit_cell_weights, fit_prior, labelled_scenes
 from fragdec.training.digit_material import StringMaker, digit_tokens
 from fragdec.training.example import Example
+from fragdec.training.exemplars import cut_exemplars
 from fragdec.training.network_examples import network_example
 from fragdec.training.scenes import UNKNOWN_STATE, SceneMaker
 from fragdec.training.word_models import align_speech, clean_levels_db, train_model
@@ -83,6 +86,13 @@ class Materials:
         depends_on = [self.model_path.name, self.network_path.name, self.training.cue_scenes, without]
         return self._file("cue-weights.json", depends_on, partial(self._fit_cues, without))
 
+    @cached_property
+    def exemplars_path(self) -> Path:
+        if not self.training.exemplars:
+            return BUNDLED_EXEMPLARS
+        depends_on = [self.supplies.speech("train"), self.recipe.front_end, self.training.exemplars]
+        return self._file("exemplars.npz", depends_on, partial(self._cut_exemplars, self.training.exemplars))
+
     def baseline_path(self, noisy: bool) -> Path:
         return self._file(
             "mfcc.npz", [self.model_path.name, self._word_settings, noisy], partial(self._train_baseline, noisy)
@@ -128,7 +138,7 @@ class Materials:
 
     def _train_on_corpus(self, corpus: str | Source, path: Path) -> None:
         log.info("Training the word models")
-        utterances = corpus.utterances() if isinstance(corpus, Source) else catalogue.speech(corpus, "train")
+        utterances = _training_utterances(corpus)
         settings = self.training.model_dump(include={"gaussians", "copies", "discriminative_rounds"})
         train_on_utterances(utterances, self.recipe.front_end, self.workers, seed=self.seed, **settings).save(path)
 
@@ -155,6 +165,17 @@ class Materials:
             weights.priors[family] = fit_prior(self._labelled, Estimator(function, family), weights, settings, without)
         weights.save(path)
 
+    def _cut_exemplars(self, count: int, path: Path) -> None:
+        log.info("Cutting exemplars")
+        corpus, front_end = self.supplies.speech("train"), self.recipe.front_end
+        if corpus == "digits":
+            speech = map(StringMaker(self._tokens, self.seed).string, range(count // 2 + 1))
+            exemplars = cut_exemplars(speech, front_end, count, self.seed)
+            replace(exemplars, provenance=self._provenance("speech")).save(path)
+        else:
+            own = (read_speech(utterance, front_end.sample_rate) for utterance in _training_utterances(corpus))
+            cut_exemplars(own, front_end, count, self.seed).save(path)
+
     def _train_baseline(self, noisy: bool, path: Path) -> None:
         log.info("Training MFCC models %s", "in noise" if noisy else "on clean speech")
         indices = track(range(self.training.strings), "Making strings", self.training.strings)
@@ -166,3 +187,7 @@ class Materials:
             aligned = ((string.samples, states) for string, states in align_speech(self._model, strings))
         gaussians = self.training.gaussians * (2 if noisy else 1)  # Noise gives it more to model.
         train_baseline(self._model, aligned, gaussians, self.training.discriminative_rounds).save(path)
+
+
+def _training_utterances(corpus: str | Source) -> list[Utterance]:
+    return corpus.utterances() if isinstance(corpus, Source) else catalogue.speech(corpus, "train")

@@ -28,8 +28,10 @@ from fragdec.formats.utterance import locate_audio
 from fragdec.frontend.settings import FrontEnd, standard_front_end
 from fragdec.models.model import BUNDLED_MODEL, Model
 from fragdec.resources import RECIPES
+from fragdec.segregation.classifier_features import Feature
 from fragdec.segregation.prior import ONSETS, PERIODICITY
 from fragdec.training.baselines import BaselineSettings
+from fragdec.training.classifier import MOST_RBF_FRAMES, Kernel
 
 
 def _located(path: Path, info: ValidationInfo) -> Path:
@@ -50,6 +52,7 @@ def _located_plugin(name: str, info: ValidationInfo) -> str:
 Located = Annotated[Path, AfterValidator(_located)]
 NameOrPlugin = Annotated[str, AfterValidator(_located_plugin)]
 Decibels = Annotated[float, Field(ge=-60, le=100)]
+Choices = Annotated[list[Annotated[float, Field(gt=0, le=1e6)]], Field(min_length=1)]
 Rate = Literal[8000, 16000]
 
 LEFT_OUT_CUES = {"no-periodicity": PERIODICITY, "no-onsets": ONSETS}  # The priors that are fitted again without a cue.
@@ -101,6 +104,7 @@ class Training(Table):
     network: NetworkTraining | None = None
     cues: bool = False
     cue_scenes: PositiveInt = 700
+    exemplars: PositiveInt | None = Field(None, le=20_000)
 
 
 class Mixing(Table):
@@ -134,6 +138,7 @@ class System(Table):
     method: Literal["fragments", "fixed"] = "fixed"
     fragments: NameOrPlugin = "grouped"
     prior: NameOrPlugin = "cues"
+    imputation: Literal["states", "exemplars", "truth"] | None = None
     settings: dict[str, Any] = {}
     tune: dict[str, list[Any]] = {}
 
@@ -143,6 +148,8 @@ class System(Table):
             raise ValueError("give mask or mask_dir, and not both")
         if self.method != "fragments" and (self.fragments, self.prior) != ("grouped", "cues"):
             raise ValueError('fragments and prior need method = "fragments"')
+        if self.imputation and (self.recogniser == "fragdec" or (self.mask == "none" and not self.mask_dir)):
+            raise ValueError("imputation needs a mask, and one of the MFCC recognisers")
         return self
 
     @model_validator(mode="after")
@@ -167,6 +174,69 @@ class Comparison(Table):
     noises: list[str]
 
 
+class ClassifierRow(Table):
+    name: str = Field(pattern=r"^\w[\w-]*$")  # It names the classifier's file.
+    features: list[Feature]
+    kernel: Kernel = "linear"
+    frames: int | None = Field(None, ge=100)  # All of the study's, by default.
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if "frame" not in self.features:
+            raise ValueError('the features must include "frame"')
+        return self
+
+
+class ClassifierStudy(Table):
+    """Mask classifiers, and other systems, on two-microphone mixtures in a room."""
+
+    split: Literal["dev", "test"]
+    noises: list[str] = Field(min_length=1)
+    snrs_db: list[Decibels] = Field(min_length=1)
+    rows: list[ClassifierRow] = Field(min_length=1)
+    systems: list[System] = []
+    featured: str | None = None  # The row of the learning curve and the picture. By default, the last.
+    curve: list[Annotated[int, Field(ge=100)]] = []
+    reverberation_s: float = Field(0.3, ge=0.15, le=1)
+    spacing_m: float = Field(0.18, gt=0, le=0.3)
+    talker_distance_m: float = Field(2, ge=0.5, le=3.5)
+    places: PositiveInt = 24
+    training_mixtures: int = Field(1200, ge=24)
+    test_mixtures: PositiveInt = 480
+    frames: int = Field(30_000, ge=100, le=500_000)
+    validation_frames: int = Field(4000, ge=100, le=MOST_RBF_FRAMES)
+    landmarks: PositiveInt = Field(300, le=5000)
+    linear_costs: Choices = [0.01, 0.1, 1]
+    kernel_costs: Choices = [3, 30]
+    gammas: Choices = [0.1, 0.4]
+
+    @property
+    def features(self) -> set[Feature]:
+        return {feature for row in self.rows for feature in row.features}
+
+    @property
+    def featured_row(self) -> ClassifierRow:
+        return next((row for row in self.rows if row.name == self.featured), self.rows[-1])
+
+    @property
+    def curve_rows(self) -> list[ClassifierRow]:
+        return [self.featured_row.model_copy(update={"frames": frames}) for frames in self.curve]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        names = [one.name.lower() for group in (self.rows, self.systems) for one in group]
+        if repeated := {name for name in names if names.count(name) > 1}:
+            raise ValueError(f"two rows are named {repeated.pop()!r}")
+        if self.featured not in (None, self.featured_row.name):
+            raise ValueError(f"featured names {self.featured!r}, which is not a row")
+        if any(system.tune or system.mask_dir or system.recogniser != "fragdec" for system in self.systems):
+            raise ValueError("systems in the room take no tune, mask_dir or recogniser")
+        for row in [*self.rows, *self.curve_rows]:
+            if row.kernel == "rbf" and min(row.frames or self.frames, self.frames) > MOST_RBF_FRAMES:
+                raise ValueError(f"{row.name}: rbf takes at most {MOST_RBF_FRAMES} frames: use nystroem for more")
+        return self
+
+
 class Fold(Table):
     """What one training run leaves out, and is then tested on."""
 
@@ -189,6 +259,7 @@ class Recipe(Table):
     systems: list[System] = []
     comparisons: list[Comparison] = []
     folds: list[Fold] = []
+    classifier: ClassifierStudy | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -201,8 +272,13 @@ class Recipe(Table):
             raise ValueError("tuning must use the dev split")
         if bool(self.systems) != bool(self.testing):
             raise ValueError("[testing] and [[systems]] need each other")
-        if not (self.systems or self.training.words or self.training.network or self.training.cues):
+        training = self.training
+        if not any(
+            [self.systems, self.classifier, training.words, training.network, training.cues, training.exemplars]
+        ):
             raise ValueError("nothing to do: give [testing] and [[systems]], or something to train")
+        if self.folds and self.classifier:
+            raise ValueError("give folds or [classifier], and not both")
         if self.folds and not (self.training.words and self.training.network and self.training.cues):
             raise ValueError("folds must train words, network and cues, because the bundled ones left nothing out")
         return self
@@ -212,7 +288,11 @@ class Recipe(Table):
         if taken := self.noises.keys() & {CLEAN, *NOISES, *CLASSES}:
             raise ValueError(f"noises.{taken.pop()}: that name is built in; choose another")
         known = [*NOISES, *CLASSES, *self.noises]
-        tables: dict[str, Mixing | Comparison | None] = {"tuning": self.tuning, "testing": self.testing}
+        tables: dict[str, Mixing | Comparison | ClassifierStudy | None] = {
+            "tuning": self.tuning,
+            "testing": self.testing,
+            "classifier": self.classifier,
+        }
         for key, table in (tables | {f"comparisons.{n}": pair for n, pair in enumerate(self.comparisons)}).items():
             for index, noise in enumerate(table.noises if table else []):
                 if noise not in known:
@@ -226,6 +306,8 @@ class Recipe(Table):
         training = self.training
         needs: dict[str, str] = {self.testing.split: "[testing]"} if self.testing else {}
         needs |= {"dev": "tune"} if any(system.tune for system in self.systems) else {}
+        needs |= dict.fromkeys(["train", self.classifier.split], "[classifier]") if self.classifier else {}
+        needs |= {"train": "training.exemplars"} if training.exemplars else {}
         for split, user in ({**needs, "train": "training.words"} if training.words else needs).items():
             if not self.corpus.has(split):
                 raise ValueError(f"{user} needs corpus.{split}")

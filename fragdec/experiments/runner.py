@@ -8,6 +8,8 @@ from typing import NamedTuple
 from fragdec.batch import Workers
 from fragdec.evaluation.results import Item, Results, SystemResults
 from fragdec.evaluation.word_errors import DIGIT_WORD_MAP
+from fragdec.experiments.classifier_study import Findings
+from fragdec.experiments.classifiers import Classifiers
 from fragdec.experiments.folds import run_folds
 from fragdec.experiments.materials import Materials
 from fragdec.experiments.parts import find_parts
@@ -36,7 +38,7 @@ class Run(NamedTuple):
 def run_recipe(recipe: Recipe, name: str, folder: Path, workers: Workers, allow_pipes: bool = False) -> Run:
     start_run(workers.run_id)
     # A misnamed plug-in or a bad grammar should fail now, and not after the training.
-    for system in recipe.systems:
+    for system in [*recipe.systems, *(recipe.classifier.systems if recipe.classifier else [])]:
         find_parts(system.mask, system.mask_dir, system.fragments, system.prior)
     if recipe.grammar:
         read_jsgf(recipe.grammar)
@@ -48,14 +50,16 @@ def run_recipe(recipe: Recipe, name: str, folder: Path, workers: Workers, allow_
         output = folder / f"{name}-{digest(recipe, counts)[:8]}"
         write_lines(output / "counts.csv", counts.splitlines())
     else:
-        trained = [materials.model_path, materials.network_path, materials.weights_path()]
+        trained = [materials.model_path, materials.network_path, materials.weights_path(), materials.exemplars_path]
+        findings = Findings(Classifiers(recipe.classifier, materials)) if recipe.classifier else None
         results = _test(recipe, materials, laboratory) if recipe.systems else None
-        output = folder / f"{name}-{digest(recipe, results)[:8]}"
+        output = folder / f"{name}-{digest(recipe, results, findings and findings.identity)[:8]}"
         for path in trained:
             if path.parent == store.folder:
                 with write_atomically(output / path.name.partition("-")[2]) as temporary:
                     shutil.copyfile(path, temporary)
-        tables = _write_results(recipe, results, output) if results else []
+        tables = findings.write(output) if findings else []
+        tables += _write_results(recipe, results, output) if results else []
         failures = _failures(results) if results else []
     problems = supplies.problems + failures
     text = "\n".join(table.markdown() for table in tables)
@@ -100,7 +104,7 @@ def _failures(results: Results) -> list[str]:
 def _write_results(recipe: Recipe, results: Results, output: Path) -> list[Table]:
     results.save(output / "results.json")
     write_lines(output / "counts.csv", counts_csv(results).splitlines())
-    if snrs_db(results):
+    if len(snrs_db(results)) > 1:
         save_figure(wer_figure(results), output / "wer.png")
     tables = summary_tables(results)
     if recipe.comparisons:

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from fragdec.decoding.engine import Engine
+from fragdec.decoding.engine import Engine, Explanation
 from fragdec.decoding.proposal import Proposer
+from fragdec.decoding.restoration import find_imputer
 from fragdec.decoding.settings import tuned_settings
 from fragdec.decoding.view import estimate_level_db
 from fragdec.errors import FragdecError
@@ -21,6 +22,8 @@ from fragdec.experiments.store import array_digest, digest, file_digest
 from fragdec.experiments.trials import Trial
 from fragdec.models.jsgf import read_jsgf
 from fragdec.models.model import Model
+from fragdec.repair.exemplars import Exemplars
+from fragdec.repair.features import repaired_mel_power
 from fragdec.scene import Scene
 from fragdec.segregation.evidence import Evidence
 from fragdec.segregation.plugins import Plugin
@@ -34,6 +37,8 @@ class Plan(NamedTuple):
     system: System
     settings: dict[str, Any]
     model: Path
+    baseline: Path | None  # The MFCC models, if they do the recognising.
+    exemplars: Path | None
     mask: str
     weights: Path
     grammar: Path | None
@@ -53,13 +58,16 @@ class Plan(NamedTuple):
 def plan_system(system: System, materials: Materials, probe: Trial) -> Plan:
     """Plug-ins are run on `probe`, to notice changes that their source does not show, such as new weights."""
     is_baseline = system.recogniser != "fragdec"
-    model = materials.baseline_path(system.recogniser == "mfcc-noisy") if is_baseline else materials.model_path
+    baseline = materials.baseline_path(system.recogniser == "mfcc-noisy") if is_baseline else None
+    model, exemplars = materials.model_path, materials.exemplars_path if system.imputation == "exemplars" else None
     mask = str(materials.network_path) if system.mask == "learned" else system.mask
-    plan = Plan(system, system.settings, model, mask, materials.weights_path(system.prior), materials.recipe.grammar)
+    weights = materials.weights_path(system.prior)
+    plan = Plan(system, system.settings, model, baseline, exemplars, mask, weights, materials.recipe.grammar)
     parts = find_parts(mask, system.mask_dir, system.fragments, system.prior, plan.weights)
-    files = [model, plan.weights, plan.grammar, Path(mask) if mask.lower().endswith(".npz") else None]
+    files = [model, baseline, exemplars, weights, plan.grammar, Path(mask) if mask.lower().endswith(".npz") else None]
     contents: list[object] = [path and file_digest(path) for path in files]
     is_oracle = "oracle" in (mask, system.fragments) or any(plugin.is_oracle for plugin in parts.plugins)
+    is_oracle |= system.imputation == "truth"
     if folder := parts.folder:
         contents += [folder.description, {id: list(map(file_digest, paths)) for id, paths in folder.files.items()}]
         is_oracle |= folder.description.oracle
@@ -71,7 +79,7 @@ def plan_system(system: System, materials: Materials, probe: Trial) -> Plan:
 def _probed(plan: Plan, parts: Parts, trial: Trial) -> str:
     try:
         evidence = _evidence(parts, trial)
-        if plan.system.method != "fragments" or plan.system.recogniser != "fragdec":
+        if plan.system.method != "fragments" or (plan.baseline and not plan.system.imputation):
             return array_digest(*evidence)
         engine = _engine(plan, parts)
         engine.proposer = _proposer_for(trial, evidence, engine, plan, parts)
@@ -91,23 +99,38 @@ def build_system(plan: Plan) -> Callable[[Trial], Outcome]:
             trial.memory[key] = _evidence(parts, trial)
         return cast(Evidence, trial.memory[key])
 
-    if system.recogniser != "fragdec":
-        baseline = Baseline(_loaded(plan.contents, Model.load, plan.model), BaselineSettings(**plan.settings))
-        is_masked = plan.mask != "none" or system.mask_dir
-        return lambda trial: Outcome(tuple(baseline.words(trial.scene, evidence_of(trial) if is_masked else None)))
-
     engine = _engine(plan, parts)
 
-    def recognise(trial: Trial) -> Outcome:
+    def explain(trial: Trial) -> Explanation:
         evidence = evidence_of(trial)
         if system.method == "fragments":
             engine.proposer = _proposer_for(trial, evidence, engine, plan, parts)
-        explanation = engine.explain(trial.scene, evidence)
+        return engine.explain(trial.scene, evidence)
+
+    if plan.baseline:
+        baseline = Baseline(_loaded(plan.contents, Model.load, plan.baseline), BaselineSettings(**plan.settings))
+        if system.imputation:
+            repair = _repairer(plan, engine, explain)
+            return lambda trial: Outcome(tuple(baseline.words_from_mel(repaired_mel_power(trial.scene, repair(trial)))))
+        is_masked = plan.mask != "none" or system.mask_dir
+        return lambda trial: Outcome(tuple(baseline.words(trial.scene, evidence_of(trial) if is_masked else None)))
+
+    def recognise(trial: Trial) -> Outcome:
+        explanation = explain(trial)
         fragments = explanation.proposal.fragments
         # Purity is measured after the words are chosen.
         return Outcome(tuple(explanation.words), *(fragments.pure_cells(trial.oracle) if len(fragments) else (0, 0)))
 
     return recognise
+
+
+def _repairer(plan: Plan, engine: Engine, explain: Callable[[Trial], Explanation]) -> Callable[[Trial], np.ndarray]:
+    if plan.system.imputation == "truth":  # The upper bound for any imputation under this mask.
+        return lambda trial: np.where(explain(trial).mask > 0.5, trial.scene.ratemap, trial.truth[0].ratemap)
+    impute = find_imputer(
+        engine, _loaded(plan.contents, Exemplars.load, plan.exemplars) if plan.exemplars else "states"
+    )
+    return lambda trial: impute(explain(trial))
 
 
 @cache
@@ -117,7 +140,7 @@ def _loaded(contents: str, load: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def _engine(plan: Plan, parts: Parts) -> Engine:
-    settings = replace(tuned_settings(parts.family, plan.system.method), **plan.settings)
+    settings = replace(tuned_settings(parts.family, plan.system.method), **({} if plan.baseline else plan.settings))
     grammar = _loaded(plan.contents, read_jsgf, plan.grammar) if plan.grammar else None
     return Engine(_loaded(plan.contents, Model.load, plan.model), settings, None, grammar)
 

@@ -1,6 +1,5 @@
 """The mixtures that systems are tuned and tested on. Each is made again, identically, wherever it is needed."""
 
-import re
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -8,16 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from fragdec.corpora.mixing import Mixture, mix
-from fragdec.corpora.noises import noise_tracks
+from fragdec.corpora.noises import FOLDS, noise_tracks
 from fragdec.corpora.sources import OWN, Source, own_noise, own_speech
 from fragdec.corpora.strings import Speech, corpus_speech, digit_strings, seeded
 from fragdec.evaluation.results import CLEAN, Item
+from fragdec.formats.files import file_name_for
 from fragdec.frontend.settings import FrontEnd
 from fragdec.scene import Scene
 from fragdec.segregation.masks import oracle_mask
-
-# What Windows forbids in a file's name, and what would lead out of a folder.
-_UNFIT_FOR_A_PATH = re.compile(r'[<>:"\\|?*]|^/|(?<=[/.])[/.]|^\.')
 
 
 class Condition(NamedTuple):
@@ -64,7 +61,7 @@ class Trial:
         return oracle_mask(*self.truth)
 
     def _scene(self, samples: np.ndarray, id: str = "") -> Scene:
-        return Scene(samples, self.mixture.sample_rate, self.front_end, id)
+        return Scene(samples, self.mixture.sample_rate, self.front_end, id, self.item.speaker)
 
 
 def speech_of(condition: Condition) -> list[Speech]:
@@ -87,16 +84,17 @@ def item_of(condition: Condition, speech: Speech) -> Item:
 
 def make_trial(condition: Condition, speech: Speech, front_end: FrontEnd) -> Trial:
     item = item_of(condition, speech)
-    mixture = mix(speech, _tracks(condition), condition.snr_db or 0, seeded(condition.seed, "mixture", item.id))
+    mixture = mix(speech, tracks_of(condition), condition.snr_db or 0, seeded(condition.seed, "mixture", item.id))
     return Trial(item, _file_id(condition, item), mixture, front_end)
 
 
-def _tracks(condition: Condition) -> tuple[np.ndarray, ...]:
+def tracks_of(condition: Condition, fold: int | None = None) -> tuple[np.ndarray, ...]:
     if condition.snr_db is None:
         return ()
     if condition.own_noise:
-        return own_noise(condition.own_noise, condition.split, condition.sample_rate)
-    return noise_tracks(condition.noise, condition.split, condition.sample_rate, condition.seed)
+        tracks = own_noise(condition.own_noise, condition.split, condition.sample_rate)
+        return tracks if fold is None else tuple(np.array_split(track, FOLDS)[fold] for track in tracks)
+    return noise_tracks(condition.noise, condition.split, condition.sample_rate, condition.seed, fold)
 
 
 def _file_id(condition: Condition, item: Item) -> str:
@@ -105,4 +103,4 @@ def _file_id(condition: Condition, item: Item) -> str:
     # The rate and the seed change the mixture, so a mask that was made under others must not be found.
     rate, seed = "16k_" * (condition.sample_rate == 16000), f"seed{condition.seed}_" * (condition.seed != 0)
     id = item.string if as_it_came else f"{condition.split}_{rate}{seed}{item.id}"
-    return _UNFIT_FOR_A_PATH.sub(lambda match: f"%{ord(match[0]):02X}", id)
+    return file_name_for(id)

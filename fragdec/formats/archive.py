@@ -3,7 +3,8 @@
 import json
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -29,17 +30,27 @@ def read_archive(
     path: Path, kind: str, version: int, build: Callable[[dict[str, Any], dict[str, np.ndarray]], Stored]
 ) -> Stored:
     """`build(header, arrays)`, for a file of this kind and of no later version."""
+    with _opened(path, kind) as (header, archive):
+        if header["format"] != f"fragdec {kind}":
+            raise FragdecError(f"this is a {header['format']}, not a fragdec {kind}")
+        if header["version"] > version:
+            raise FragdecError(f"its format version {header['version']} is newer than {version}: upgrade fragdec")
+        return build(header, dict(archive))
+
+
+def holds(path: Path, kind: str) -> bool:
+    with _opened(path, "file") as (header, _):
+        return header["format"] == f"fragdec {kind}"
+
+
+@contextmanager
+def _opened(path: Path, kind: str) -> Iterator[tuple[dict[str, Any], Mapping[str, np.ndarray]]]:
     try:
         with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             assert archive.zip
             if sum(member.file_size for member in archive.zip.infolist()) > MAX_UNPACKED_BYTES:
                 raise FragdecError(f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20} MB")
-            header = json.loads(archive["header"].tobytes())
-            if header["format"] != f"fragdec {kind}":
-                raise FragdecError(f"this is a {header['format']}, not a fragdec {kind}")
-            if header["version"] > version:
-                raise FragdecError(f"its format version {header['version']} is newer than {version}: upgrade fragdec")
-            return build(header, dict(archive))
+            yield json.loads(archive["header"].tobytes()), archive
     except FragdecError as error:
         raise FragdecError(f"{path}: {error}") from None
     except OSError as error:

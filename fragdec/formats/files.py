@@ -1,6 +1,7 @@
 """Reading text, and writing any file so that a failure leaves the earlier one whole."""
 
 import os
+import re
 import shutil
 import tempfile
 import uuid
@@ -15,6 +16,8 @@ Lines = list[tuple[str, str]]
 
 MAX_TEXT_BYTES = 200_000_000
 MAX_LINES = 2_000_000
+# What Windows forbids in a file's name, and what would lead out of a folder.
+_UNFIT_FOR_A_PATH = re.compile(r'[<>:"\\|?*]|^/|(?<=[/.])[/.]|^\.')
 _STREAM_DESCRIPTORS = {"/dev/stdout": 1, "/dev/fd/1": 1, "/dev/stderr": 2, "/dev/fd/2": 2}
 
 
@@ -49,6 +52,17 @@ def write_lines(path: str | Path, lines: Iterable[str]) -> None:
     """Write UTF-8 text atomically, with the same bytes on every system."""
     with write_atomically(path) as temporary, temporary.open("w", encoding="utf-8", newline="\n") as file:
         file.writelines(f"{line}\n" for line in lines)
+
+
+def refuse_unless_empty(folder: Path) -> None:
+    """Files from an earlier run would pass for this one's."""
+    if folder.exists() and any(folder.iterdir()):
+        raise FragdecError(f"{folder}: is not empty; remove it, or name another")
+
+
+def file_name_for(id: str) -> str:
+    """A relative path that stays inside its folder on any system."""
+    return _UNFIT_FOR_A_PATH.sub(lambda match: f"%{ord(match[0]):02X}", id)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from fragdec.errors import FragdecError
+from fragdec.formats.files import write_atomically
 
 ARRAY_SUFFIXES = (".npy", ".mat")
 
@@ -20,6 +21,11 @@ def read_array(path: Path, variable: str | None = None) -> np.ndarray:
         raise FragdecError(f"{path}: {error.strerror}") from None
     except (ValueError, SyntaxError, OverflowError):
         raise FragdecError(f"{path}: damaged, or not one array of numbers from numpy.save") from None
+
+
+def write_array(path: Path, values: np.ndarray) -> None:
+    with write_atomically(path) as temporary, temporary.open("wb") as file:
+        np.save(file, values, allow_pickle=False)
 
 
 def _read_mat(path: Path, variable: str | None) -> np.ndarray:

@@ -18,12 +18,12 @@ def interpolated(values: np.ndarray, known: np.ndarray, wanted: np.ndarray) -> n
     return (1 - share) * values[before] + share * values[np.minimum(before + 1, len(values) - 1)]
 
 
-def short_time_power(samples: np.ndarray, front_end: FrontEnd, window_s: float) -> tuple[np.ndarray, np.ndarray]:
-    """The bins' frequencies, and (frames, bins) of power above 0, from a Hann window at each of our frames."""
+def short_time_spectrum(samples: np.ndarray, front_end: FrontEnd, window_s: float) -> tuple[np.ndarray, np.ndarray]:
+    """The bins' frequencies, and (frames, bins) of complex amplitudes, from a Hann window at each of our frames."""
     hop, size = front_end.hop, max(round(window_s * front_end.sample_rate), 2 * front_end.hop)
     windows = np.lib.stride_tricks.sliding_window_view(np.pad(samples, (size // 2, size)), size)
     frames = windows[hop // 2 :: hop][: len(samples) // hop] * np.hanning(size)
-    return np.fft.rfftfreq(size, 1 / front_end.sample_rate), np.abs(np.fft.rfft(frames)) ** 2 + 1e-20
+    return np.fft.rfftfreq(size, 1 / front_end.sample_rate), np.fft.rfft(frames)
 
 
 def channel_responses(front_end: FrontEnd, frequencies_hz: np.ndarray) -> np.ndarray:

@@ -61,3 +61,8 @@ class FrontEnd:
 def standard_front_end(kind: Literal["gammatone", "mel"] = "gammatone", sample_rate: int = 8000) -> FrontEnd:
     """At 16 kHz, eight more channels cover the extra octave."""
     return FrontEnd(kind) if sample_rate == 8000 else FrontEnd(kind, sample_rate, 40, 80.0, 7200.0)
+
+
+def mel_front_end(sample_rate: int) -> FrontEnd:
+    """What MFCCs are made from."""
+    return FrontEnd("mel", sample_rate, 26, 60.0, sample_rate / 2 - 100.0)

@@ -3,23 +3,35 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import jinja2
+
 from fragdec.decoder import Decoder
+from fragdec.formats.audio import write_audio
+from fragdec.formats.files import write_lines
 from fragdec.formats.utterances import find_utterances
 from fragdec.reports.picture import decode_figure
 from fragdec.reports.plots import save_figure
 from fragdec.resources import DEMO
 
+_CAVEAT = "These voices are synthetic (Piper's ljspeech and john), so they show the method and not its accuracy."
 
-def run_demo(folder: Path) -> Iterator[str]:
-    """Writes a picture of each string, and yields the lines to print."""
-    yield "These voices are synthetic (Piper's ljspeech and john), so they show the method and not its accuracy."
-    decoders = {"no mask": Decoder(method="none"), "fixed mask": Decoder(method="fixed"), "fragment search": Decoder()}
-    for utterance in find_utterances(DEMO):
-        said = " ".join(utterance.words or ())
-        yield from ["", utterance.id, f"  {'said':<17}{said}"]
-        for name, decoder in decoders.items():
-            explanation = decoder.explain(utterance)
-            yield f"  {name:<17}{' '.join(explanation.words)}"
-        picture = folder / f"{utterance.id}.png"
-        save_figure(decode_figure(explanation, f'{utterance.id}: a synthetic voice says "{said}"'), picture)
-        yield f"  {'picture':<17}{picture}"
+
+def run_demo(folder: Path, recordings: Path = DEMO) -> Iterator[str]:
+    """Writes a page with the picture and the sounds of each string, and yields the lines to print."""
+    yield _CAVEAT
+    search = Decoder()
+    decoders = {"no mask": Decoder(method="none"), "fixed mask": Decoder(method="fixed"), "fragment search": search}
+    strings = []
+    for utterance in find_utterances(recordings):
+        id, said = utterance.id, " ".join(utterance.words or ())
+        words = {"said": said} | {name: decoder.decode(utterance).text for name, decoder in decoders.items()}
+        yield from ["", id, *(f"  {name:<17}{text}" for name, text in words.items())]
+        figure = decode_figure(search.explain(utterance), f'{id}: a synthetic voice says "{said}"')
+        save_figure(figure, folder / f"{id}.png")
+        write_audio(folder / f"{id}-mixture.wav", *utterance.read())
+        search.separate(utterance).save(folder / f"{id}-speech.wav", folder / f"{id}-rest.wav")
+        strings.append({"id": id, "words": words})
+    templates = jinja2.Environment(loader=jinja2.PackageLoader("fragdec.reports", "."), autoescape=True)
+    page = folder / "index.html"
+    write_lines(page, [templates.get_template("demo.html").render(caveat=_CAVEAT, strings=strings)])
+    yield from ["", f"To see the fragments and hear the result, open {page}"]

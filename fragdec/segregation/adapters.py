@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from fragdec.errors import FragdecError
 from fragdec.formats.audio import as_float_samples
-from fragdec.frontend.adapters import channel_responses, interpolated, short_time_power
+from fragdec.frontend.adapters import channel_responses, interpolated, short_time_spectrum
 from fragdec.scene import Scene
 from fragdec.segregation.masks import checked_mask
 
@@ -42,7 +42,8 @@ class _Grid:
         frame_cause = "check sample_rate, hop and centred, and that it is this recording's"
         values = checked_mask(mask, shape, frame_cause, bin_cause, spare_frames=1)  # Libraries pad the end differently.
         times_s = (np.arange(len(values)) * self.hop + (0 if self.centred else window / 2)) / self.sample_rate
-        bins_hz, power = short_time_power(scene.waveform, scene.front_end, window / self.sample_rate)
+        bins_hz, spectrum = short_time_spectrum(scene.waveform, scene.front_end, window / self.sample_rate)
+        power = np.abs(spectrum) ** 2 + 1e-20
         values = interpolated(interpolated(values, times_s, scene.times_s).T, frequencies_hz, bins_hz).T
         responses = channel_responses(scene.front_end, bins_hz)
         return np.clip((values * power) @ responses / (power @ responses), 0, 1).astype(np.float32)

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 
+from fragdec.formats.archive import holds
 from fragdec.scene import Scene
+from fragdec.segregation.classifier import KIND, Classifier
 from fragdec.segregation.evidence import Evidence
 from fragdec.segregation.masks import checked_evidence, cue_mask, hard_mask, no_mask, soft_mask
-from fragdec.segregation.network import Network
+from fragdec.segregation.network import Network, bundled_network
 from fragdec.segregation.plugins import find_plugin
 
 MaskFunction = Callable[[Scene], np.ndarray | Evidence]
@@ -33,21 +34,20 @@ NAMES = ("learned", *_PLAIN)
 
 
 def find_estimator(mask: str | Path | MaskFunction | Estimator) -> Estimator:
-    """A built-in name, a network's .npz file, FILE.py:FUNC, MODULE:FUNC, an entry point, or the function itself."""
+    """A built-in name, a network's or classifier's .npz, FILE.py:FUNC, MODULE:FUNC, an entry point, or a function."""
     if isinstance(mask, Estimator):
         return mask
     if isinstance(mask, Network):
         return Estimator(mask, "learned")
+    if isinstance(mask, Classifier):
+        return Estimator(mask, "other")
     if callable(mask):
         return Estimator(find_plugin(mask, "mask"), "other", built_in=False)
     mask = str(mask)
     if mask in _PLAIN:
         return Estimator(_PLAIN[mask], mask)
-    if mask == "learned" or mask.lower().endswith(".npz"):
-        return Estimator(_bundled_network() if mask == "learned" else Network.load(Path(mask)), "learned")
+    if mask == "learned":
+        return find_estimator(bundled_network())
+    if mask.lower().endswith(".npz"):
+        return find_estimator((Classifier if holds(Path(mask), KIND) else Network).load(Path(mask)))
     return Estimator(find_plugin(mask, "mask", NAMES), "other", built_in=False)
-
-
-@cache
-def _bundled_network() -> Network:
-    return Network.load()

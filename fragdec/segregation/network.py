@@ -1,6 +1,8 @@
 """`--mask learned`: a dilated convolutional network from energy, periodicity and onsets to Evidence."""
 
+import hashlib
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -93,3 +95,12 @@ class Network:
             return cls(layers, header["dilations"], header["provenance"])
 
         return read_archive(path, "network", FORMAT_VERSION, build)
+
+
+@cache
+def bundled_network() -> Network:
+    return Network.load()
+
+
+def bundled_digest() -> str:
+    return hashlib.sha256(BUNDLED_NETWORK.read_bytes()).hexdigest()

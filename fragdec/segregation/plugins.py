@@ -59,7 +59,7 @@ class Plugin:
 def _private_copy(argument: Any) -> Any:
     """Read-only flags are not enough, because PyTorch and compiled code write through them."""
     if isinstance(argument, Scene):
-        return Scene(argument.samples.copy(), argument.sample_rate, argument.front_end, argument.id)
+        return Scene(argument.samples.copy(), argument.sample_rate, argument.front_end, argument.id, argument.speaker)
     return argument.copy() if isinstance(argument, np.ndarray) else copy.deepcopy(argument)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from fragdec.frontend.cepstra import cepstral_features
 from fragdec.frontend.decibels import to_db, to_power
 from fragdec.frontend.resynthesis import apply_gains
-from fragdec.frontend.settings import FrontEnd
+from fragdec.frontend.settings import mel_front_end
 from fragdec.models.grammar import word_loop
 from fragdec.models.model import Model
 from fragdec.scene import Scene
@@ -29,10 +29,6 @@ class BaselineSettings:
     # For a mask that is applied to the signal first.
     mask_power: float = 1.0
     attenuation_db: float = 40.0  # The most that it may take away.
-
-
-def mel_front_end(sample_rate: int) -> FrontEnd:
-    return FrontEnd("mel", sample_rate, 26, 60.0, sample_rate / 2 - 100.0)
 
 
 def normalised_mfccs(mel_power: np.ndarray) -> np.ndarray:

@@ -1,0 +1,78 @@
+"""Two microphones in a simulated room, with the talker in a fixed place and the noise anywhere."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.util import find_spec
+
+import numpy as np
+from scipy.signal import fftconvolve
+
+from fragdec.corpora.mixing import Mixture, at_random_level, stretch
+from fragdec.corpora.strings import Speech, active_rms, seeded
+from fragdec.errors import FragdecError
+
+_SIZE_M = np.array([5.0, 4.0, 2.7])
+_MICROPHONES_M = np.array([1.2, 1.8, 1.3])  # Their midpoint. They lie along the second axis.
+_CLEARANCE_M = 0.4  # Between a noise and a wall or the microphones.
+_FILTER_DELAY = 40  # Samples: half of pyroomacoustics' interpolating filter.
+
+Place = tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Room:
+    reverberation_s: float
+    spacing_m: float
+    talker_distance_m: float  # Straight ahead of the microphones.
+    sample_rate: int
+
+    @property
+    def talker(self) -> Place:
+        return tuple(_MICROPHONES_M + np.array([self.talker_distance_m, 0, 0.1]))
+
+    def noise_places(self, count: int, split: str, seed: int) -> list[Place]:
+        """Each split has its own."""
+        rng, places = seeded(seed, "places", split), list[Place]()
+        while len(places) < count:
+            place = rng.uniform(_CLEARANCE_M, _SIZE_M - _CLEARANCE_M)
+            if np.linalg.norm(place - _MICROPHONES_M) > _CLEARANCE_M:
+                places.append(tuple(place))
+        return places
+
+    def measured_reverberation_s(self) -> float:
+        """The talker's response's own time to fall by 60 dB, from the slope of its first 30."""
+        response = impulse_response(self, self.talker)[:, 0]
+        from pyroomacoustics.experimental import measure_rt60
+
+        return float(measure_rt60(response, self.sample_rate, decay_db=30))
+
+    def mix(
+        self, speech: Speech, tracks: Sequence[np.ndarray], place: Place, snr_db: float, rng: np.random.Generator
+    ) -> Mixture:
+        """As long as the dry speech. The SNR is that of the microphones' mean, and the speech's echoes are speech."""
+        length, response = len(speech.samples), impulse_response(self, place)
+        wet = fftconvolve(speech.samples[:, None], impulse_response(self, self.talker), axes=0)[:length]
+        # The noise has been sounding for a while, so the room is already full of it.
+        dry_noise = stretch(tracks[int(rng.integers(len(tracks)))], length + len(response) - 1, rng)
+        noise = fftconvolve(dry_noise[:, None], response, "full", axes=0)[len(response) - 1 :][:length]
+        wet /= active_rms(wet.mean(axis=1), self.sample_rate)
+        noise *= 10 ** (-snr_db / 20) / (noise.mean(axis=1).std() or 1)
+        return at_random_level(replace(speech, samples=wet), noise, rng)
+
+
+@cache
+def impulse_response(room: Room, source: Place) -> np.ndarray:
+    """(samples, 2), from just before the direct sound arrives. The image method draws no random numbers."""
+    if not find_spec("pyroomacoustics"):
+        raise FragdecError("simulating a room needs pyroomacoustics: install fragdec with its rooms extra")
+    import pyroomacoustics as pra
+
+    absorption, order = pra.inverse_sabine(room.reverberation_s, _SIZE_M)
+    box = pra.ShoeBox(_SIZE_M, fs=room.sample_rate, materials=pra.Material(absorption), max_order=order)
+    box.add_source(source)
+    box.add_microphone_array((_MICROPHONES_M + np.outer([-0.5, 0.5], [0, room.spacing_m, 0])).T)
+    box.compute_rir()
+    start = int(np.linalg.norm(source - _MICROPHONES_M) / box.c * room.sample_rate) - _FILTER_DELAY // 2
+    stop = min(len(own[0]) for own in box.rir)
+    return np.stack([own[0][start + _FILTER_DELAY : stop] for own in box.rir], axis=1).astype(np.float32)

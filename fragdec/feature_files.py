@@ -1,0 +1,47 @@
+"""Repaired features for many recordings, as a folder of ID.npy."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from fragdec.batch import Workers
+from fragdec.decoder import Decoder
+from fragdec.errors import FragdecError
+from fragdec.formats.files import file_name_for, refuse_unless_empty
+from fragdec.formats.mask_files import write_array
+from fragdec.formats.utterance import Utterance
+from fragdec.repair.exemplars import Exemplars
+from fragdec.repair.features import FeatureKind
+
+
+def repair_all(
+    make_decoder: Callable[[], Decoder],
+    utterances: Sequence[Utterance],
+    folder: Path,
+    workers: Workers,
+    imputation: Literal["states", "exemplars"] = "states",
+    features: FeatureKind = "ratemap",
+    exemplars: Path | None = None,
+) -> list[FragdecError]:
+    """Returns the errors of the bad recordings, which cost nothing else."""
+    if exemplars and imputation != "exemplars":
+        raise FragdecError(f"{exemplars}: is only used with --imputation exemplars")
+    refuse_unless_empty(folder)
+    work = partial(_repair_one, folder.absolute(), Exemplars.load(exemplars) if exemplars else imputation, features)
+    return list(filter(None, workers.map(make_decoder, work, utterances, "Repairing")))
+
+
+def _repair_one(
+    folder: Path,
+    imputation: Literal["states", "exemplars"] | Exemplars,
+    features: FeatureKind,
+    decoder: Decoder,
+    utterance: Utterance,
+) -> FragdecError | None:
+    try:
+        repaired = decoder.repair(utterance, imputation=imputation, features=features)
+        write_array(folder / f"{file_name_for(utterance.id)}.npy", repaired)
+    except FragdecError as error:
+        return error
+    return None

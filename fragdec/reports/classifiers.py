@@ -1,0 +1,112 @@
+"""Tables and pictures of how well classifiers find the oracle's mask."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from fragdec.evaluation.mask_errors import MaskCounts, count_cells
+from fragdec.evaluation.results import Item, Results
+from fragdec.frontend.settings import FRAMES_PER_S
+from fragdec.reports.plots import plain
+from fragdec.reports.tables import Table, as_csv, having, is_noisy, snrs_db
+
+_MISSED, _FALSE_ALARM = "#0072b2", "#e69f00"
+
+
+class Scored(NamedTuple):
+    name: str
+    provenance: dict[str, Any]
+    cells: np.ndarray  # (mixtures, the fields of MaskCounts)
+
+    def counts(self, kept: Sequence[bool] | slice = slice(None)) -> MaskCounts:
+        return MaskCounts(*self.cells[kept].sum(axis=0).tolist())
+
+
+def accuracy_tables(scored: Sequence[Scored], results: Results, about: str) -> list[Table]:
+    """The first of the results' systems are the classifiers."""
+    overall = [["classifier", "accuracy", "HIT-FA", "commoner label", "WER"]]
+    training = [["classifier", "kernel", "frames", "C", "gamma", "validated accuracy", "CPU seconds"]]
+    columns = {item.noise: having(noise=item.noise) for item in results.items}
+    columns |= {f"{snr_db:g} dB": having(snr_db=snr_db) for snr_db in snrs_db(results)}
+    by_condition = [["classifier", *columns]]
+    for one, system in zip(scored, results.systems, strict=False):
+        counts, wer = one.counts(), results.errors(system, is_noisy).rate_percent
+        figures = (counts.accuracy_percent, counts.hit_minus_false_alarm, counts.commoner_label_percent, wer)
+        overall.append([one.name, *(f"{figure:.1f}" for figure in figures)])
+        parts = (one.counts(list(map(keep, results.items))) for keep in columns.values())
+        by_condition.append([one.name, *(f"{part.accuracy_percent:.1f}" for part in parts)])
+        training.append([one.name, *_training(**one.provenance)])
+    return [
+        Table(f"Mask classifiers, in percent, over all channels of {len(results.items)} mixtures: {about}", overall),
+        Table("Accuracy in percent, by noise and by SNR", by_condition),
+        Table("What cross-validation chose, and the time that it and the training took", training),
+    ]
+
+
+def _training(
+    parameters: dict[str, Any], frames: int, validated_accuracy: float, training_s: float, fragdec: str
+) -> list[str]:
+    kernel, cost, gamma = parameters["kernel"], parameters["cost"], parameters["gamma"]
+    chosen = [f"{cost:g}", f"{gamma:g}" if gamma else ""]
+    return [kernel, str(frames), *chosen, f"{100 * validated_accuracy:.1f}", f"{training_s:.0f}"]
+
+
+def cell_counts_csv(scored: Sequence[Scored], items: Sequence[Item]) -> str:
+    conditions = [(item.noise, item.snr_db) for item in items]
+    rows: list[list[object]] = [["classifier", "frames", "noise", "snr_db", *MaskCounts._fields]]
+    rows += [
+        [one.name, one.provenance["frames"], *condition, *one.counts([own == condition for own in conditions])]
+        for one in scored
+        for condition in dict.fromkeys(conditions)
+    ]
+    return as_csv(rows)
+
+
+def curve_figure(scored: Sequence[Scored]) -> Figure:
+    """From one classifier, trained on several numbers of frames."""
+    by_frames = dict(sorted((one.provenance["frames"], one.counts()) for one in scored))
+    figure = Figure((9, 3.8), layout="constrained")
+    figure.suptitle(plain(f"Learning curve: {scored[0].name}"))
+    curves = {
+        "Accuracy (%)": [counts.accuracy_percent for counts in by_frames.values()],
+        "HIT-FA (points)": [counts.hit_minus_false_alarm for counts in by_frames.values()],
+    }
+    for ax, (label, values) in zip(figure.subplots(1, 2), curves.items(), strict=True):
+        ax.semilogx(list(by_frames), values, marker="o")
+        ax.set(xlabel="Training frames", ylabel=label)
+        ax.grid(alpha=0.3)
+    return figure
+
+
+def masks_figure(oracle: np.ndarray, estimate: np.ndarray, title: str) -> Figure:
+    figure = Figure((9, 6.5), layout="constrained")
+    figure.suptitle(plain(title))
+    accuracy = count_cells(oracle, estimate).accuracy_percent
+    panels = {
+        "The oracle's mask: black is reliable": (oracle, ["white", "black"]),
+        "The estimate": (estimate, ["white", "black"]),
+        f"Their difference: {accuracy:.1f}% agree": (1 + estimate - 1 * oracle, [_MISSED, "white", _FALSE_ALARM]),
+    }
+    extent = (0, len(oracle) / FRAMES_PER_S, 0.5, oracle.shape[1] + 0.5)
+    axes = figure.subplots(3, sharex=True)
+    for ax, (heading, (cells, colours)) in zip(axes, panels.items(), strict=True):
+        ax.imshow(
+            cells.T,
+            ListedColormap(colours),
+            vmin=0,
+            vmax=len(colours) - 1,
+            origin="lower",
+            aspect="auto",
+            extent=extent,
+            interpolation="nearest",
+        )
+        ax.set(ylabel="Mel channel", yticks=range(5, oracle.shape[1] + 1, 5))
+        ax.set_title(heading, loc="left", fontsize="medium")
+    handles = [Patch(color=_MISSED, label="missed"), Patch(color=_FALSE_ALARM, label="false alarm")]
+    axes[2].legend(handles=handles, ncols=2, loc="lower right", bbox_to_anchor=(1, 1), frameon=False, borderpad=0)
+    axes[2].set_xlabel("Time (s)")
+    return figure

@@ -1,0 +1,114 @@
+"""What a mask classifier reads: some features of the whole frame, and some of the cell that it decides on."""
+
+from collections.abc import Collection, Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from fragdec.errors import FragdecError
+from fragdec.frontend.adapters import regrid_channels
+from fragdec.frontend.settings import FrontEnd
+from fragdec.scene import Scene
+from fragdec.segregation.cue_evidence import cell_features
+from fragdec.segregation.direction import directions, strangeness
+from fragdec.segregation.evidence import logit
+from fragdec.segregation.masks import cue_mask
+from fragdec.segregation.network import bundled_network
+
+Feature = Literal["frame", "context", "microphones", "speaker", "products", "cues", "network"]
+
+FRONT_END = FrontEnd("mel", 8000, 20, 60.0, 3900.0)
+_RANGE_DB = 60.0
+
+
+class Inputs(NamedTuple):
+    """Every value is from -1 to 1."""
+
+    shared: np.ndarray  # (frames, features)
+    own: np.ndarray  # (frames, channels, features)
+
+    def rows(self, frames: np.ndarray | slice) -> "Inputs":
+        return Inputs(self.shared[frames], self.own[frames])
+
+
+Measurements = dict[str, Inputs]
+
+
+def measure(scene: Scene, features: Collection[Feature], speakers: Sequence[str] = ()) -> Measurements:
+    """The inputs that `features` need, from a scene on any grid. `joined` puts them together."""
+    if "microphones" in features and scene.microphone_count != 2:
+        raise FragdecError(f"the classifier needs audio with 2 channels, and this has {scene.microphone_count}")
+    mel = scene.on(FRONT_END)
+    levels = _scaled(mel.ratemap - mel.reference_db, -_RANGE_DB, 0)
+    found = {"frame": _inputs([levels], [levels, np.broadcast_to(levels.mean(axis=1, keepdims=True), mel.shape)])}
+    if "context" in features:
+        found["context"] = _inputs(_neighbours(levels, 1), _neighbours(levels, 2))
+    if "microphones" in features:
+        found["microphones"] = _between_microphones(mel)
+    if "speaker" in features:
+        found["speaker"] = _speaker(mel, speakers)
+    gammatone = scene.on(FrontEnd())
+
+    def on_mel(values: np.ndarray) -> np.ndarray:
+        return regrid_channels(values.astype(np.float32), gammatone.centres_hz, mel.centres_hz)
+
+    def mask_cues(mask: np.ndarray) -> list[np.ndarray]:
+        cues = [np.clip(logit(mask) / 6, -1, 1)]
+        return [*cues, np.clip(strangeness(mel, (1 + np.tanh(3 * cues[0])) / 2) / 3, -1, 1)] if is_stereo else cues
+
+    is_stereo = "microphones" in features
+    if "cues" in features:
+        named = cell_features(gammatone)
+        voicing = [on_mel(named[name]) for name in ("periodic", "voiced", "higher than a voice")]
+        height, change = _scaled(mel.ratemap - mel.floor_db, -10, 40), _scaled(mel.change_db, -20, 20)
+        found["cues"] = _inputs(
+            [height, voicing[0]], [height, change, *voicing, *mask_cues(on_mel(cue_mask(gammatone)))]
+        )
+    if "network" in features:
+        speech, depth_db, _ = bundled_network()(gammatone)
+        assert depth_db is not None
+        cues = mask_cues(on_mel(speech))
+        found["network"] = _inputs(cues[:1], [*cues, _scaled(on_mel(depth_db), 0, 40)])
+    return found
+
+
+def joined(measurements: Measurements, features: Collection[Feature]) -> Inputs:
+    shared, own = zip(*(inputs for name, inputs in measurements.items() if name in features), strict=True)
+    return Inputs(np.hstack(shared), np.concatenate(own, axis=2))
+
+
+def channel_inputs(inputs: Inputs, channel: int, features: Collection[Feature]) -> np.ndarray:
+    """(frames, features), for one channel's SVM. The products are those of each pair of the cell's own features."""
+    own = inputs.own[:, channel]
+    if "products" not in features:
+        return np.hstack([inputs.shared, own])
+    first, second = np.triu_indices(own.shape[1])
+    return np.hstack([inputs.shared, own, own[:, first] * own[:, second]])
+
+
+def _between_microphones(mel: Scene) -> Inputs:
+    balance, in_phase, quadrature = directions(mel)
+    # The level of the microphones' difference, against that of their sum. A sound from straight ahead cancels in it.
+    cancelled = _scaled(10 * np.log10((1.001 - in_phase) / (1.001 + in_phase)), -30, 15)
+    time = _scaled(mel.microphones.time_s, -1e-3, 1e-3)
+    return _inputs([balance, cancelled, quadrature], [balance, cancelled, quadrature, time, mel.microphones.coherence])
+
+
+def _speaker(mel: Scene, speakers: Sequence[str]) -> Inputs:
+    if mel.speaker not in speakers:
+        cause = f"does not know the speaker {mel.speaker!r}" if mel.speaker else "needs to be told the speaker"
+        raise FragdecError(f"the classifier {cause}: give --speaker as one of {', '.join(speakers)}")
+    identity = np.array([name == mel.speaker for name in speakers], np.float32)
+    return Inputs(np.tile(identity, (mel.shape[0], 1)), np.zeros((*mel.shape, 0), np.float32))
+
+
+def _inputs(shared: Sequence[np.ndarray], own: Sequence[np.ndarray]) -> Inputs:
+    return Inputs(np.concatenate(shared, axis=1, dtype=np.float32), np.stack(own, axis=2, dtype=np.float32))
+
+
+def _neighbours(values: np.ndarray, distance: int) -> list[np.ndarray]:
+    return [values.take(np.arange(len(values)) + step, axis=0, mode="clip") for step in (-distance, distance)]
+
+
+def _scaled(values: np.ndarray, low: float, high: float) -> np.ndarray:
+    return np.clip(2 * (values - low) / (high - low) - 1, -1, 1)
