@@ -124,12 +124,17 @@ class Scene:
         return are_two_microphones(self.samples)
 
     @cached_property
-    def microphones(self) -> MicrophoneDifferences:
-        """The differences of level and time between the two sides of a stereo recording."""
+    def stereo(self) -> np.ndarray:
+        """(samples, 2), at the front end's rate."""
         if (count := self.microphone_count) != 2:
             raise FragdecError(f"the differences between microphones need audio with 2 channels, and this has {count}")
-        first, second = (mono_at_rate(own, self.sample_rate, self.front_end.sample_rate) for own in self.samples.T)
-        return MicrophoneDifferences(*map(_read_only, compare_microphones(first, second, self.front_end)))
+        sides = [mono_at_rate(own, self.sample_rate, self.front_end.sample_rate) for own in self.samples.T]
+        return _read_only(np.stack(sides, axis=1))
+
+    @cached_property
+    def microphones(self) -> MicrophoneDifferences:
+        """The differences of level and time between the two sides of a stereo recording."""
+        return MicrophoneDifferences(*map(_read_only, compare_microphones(self.stereo, self.front_end)))
 
     @cached_property
     def _filtered(self) -> Filtered:

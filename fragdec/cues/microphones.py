@@ -26,9 +26,9 @@ class MicrophoneDifferences(NamedTuple):
     coherence: np.ndarray  # From 0 to 1: high for one direct sound, and low for reverberation or a mixture.
 
 
-def compare_microphones(first: np.ndarray, second: np.ndarray, front_end: FrontEnd) -> MicrophoneDifferences:
-    """From two signals at the front end's rate."""
-    one, other = (short_time_spectrum(own, front_end, _WINDOW_S)[1].astype(np.complex64) for own in (first, second))
+def compare_microphones(stereo: np.ndarray, front_end: FrontEnd) -> MicrophoneDifferences:
+    """From (samples, 2) at the front end's rate."""
+    one, other = (short_time_spectrum(own, front_end, _WINDOW_S)[1].astype(np.complex64) for own in stereo.T)
     responses, steering = _weights(front_end)
     cross, *powers = (
         ndimage.convolve1d(product, _SMOOTHING, axis=0)

@@ -33,9 +33,9 @@ class Settings:
     weakest_link: float = 2.0  # if their link has lower log odds,
     largest_difference: float = 0.3  # or their mean masks differ by more.
     longest: int = 40  # Frames.
-    direction_links: float = 3.0  # With two microphones, a link's log odds fall by this times the change of direction.
+    direction_links: float = 1.5  # With two microphones, a link's log odds fall by this times the change of direction.
     # Choosing among them.
-    direction_prior: float = 2.0  # With two microphones, the weight in P(S | Y) of a direction unlike the target's.
+    direction_prior: float = 5.0  # With two microphones, the weight in P(S | Y) of a direction unlike the target's.
     speech_log_odds: float = 2.0  # The speech label raises a fragment's mean log odds at least this high,
     noise_log_odds: float = -2.0  # and the noise label sinks them at least this low.
     prior_weight: float = 1.0  # On log P(S | Y).

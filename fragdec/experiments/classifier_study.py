@@ -22,7 +22,7 @@ from fragdec.reports.classifiers import Scored, accuracy_tables, cell_counts_csv
 from fragdec.reports.plots import save_figure
 from fragdec.reports.tables import Table, counts_csv, summary_tables
 from fragdec.segregation.classifier import Classifier
-from fragdec.segregation.classifier_features import joined, measure
+from fragdec.segregation.classifier_features import Familiar, joined, measure
 from fragdec.segregation.evidence import Evidence
 
 
@@ -41,7 +41,9 @@ class _Examiner:
     def __init__(self, setup: _Setup):
         self.setup, self.classifiers = setup, list(map(Classifier.load, setup.paths))
         self.features = {feature for classifier in self.classifiers for feature in classifier.features}
-        self.speakers = max(classifier.speakers for classifier in self.classifiers)
+        # They learnt from the same mixtures, so all that know the speakers or the place agree on them.
+        speakers, cancellers = zip(*(classifier.familiar for classifier in self.classifiers), strict=True)
+        self.familiar = Familiar(max(speakers, key=len), max(cancellers, key=len))
         self.systems = list(map(build_system, setup.plans))
         grammar = read_jsgf(setup.grammar) if setup.grammar else None
         self.engine = Engine(Model.load(setup.model), tuned_settings("other", "fixed"), None, grammar)
@@ -49,7 +51,7 @@ class _Examiner:
     def examine(self, index: int) -> tuple[Item, list[MaskCounts], list[Outcome]]:
         trial = self.setup.trials.trial(index)
         scene, reliable = trial.scene, reliable_cells(trial)
-        measurements = measure(scene, self.features, self.speakers)
+        measurements = measure(scene, self.features, self.familiar)
         margins = [own.margins(joined(measurements, own.features)) for own in self.classifiers]
         masks = (Classifier.mask_from(own, scene) for own in margins[: self.setup.decoded])
         outcomes = [Outcome(tuple(self.engine.explain(scene, Evidence(mask)).words)) for mask in masks]

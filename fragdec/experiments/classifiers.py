@@ -16,10 +16,12 @@ from fragdec.experiments.room_trials import RoomTrials
 from fragdec.experiments.trials import Trial
 from fragdec.progress import log
 from fragdec.segregation.classifier import Classifier
-from fragdec.segregation.classifier_features import FRONT_END, Feature, Inputs, Measurements, joined, measure
+from fragdec.segregation.classifier_features import FRONT_END, Familiar, Feature, Inputs, Measurements, joined, measure
 from fragdec.segregation.masks import oracle_mask
+from fragdec.training.canceller import fit_canceller
 from fragdec.training.classifier import Frames, Parameters, choose_parameters, fit_machines
 
+_CANCELLER_UTTERANCES = 100
 _Sample = tuple[Measurements, np.ndarray, np.ndarray]  # Some frames' measurements, labels and folds.
 
 
@@ -42,8 +44,10 @@ class Classifiers:
         return RoomTrials(conditions, room, study.places, self.materials.recipe.front_end)
 
     @cached_property
-    def speakers(self) -> tuple[str, ...]:
-        return tuple(sorted({speech.speaker for speech in self.trials("train").strings}))
+    def _familiar(self) -> Familiar:
+        trials, count = self.trials("train"), min(self.study.training_mixtures, _CANCELLER_UTTERANCES)
+        talk = (trials.trial(index).truth[0].on(FRONT_END).stereo for index in range(count))
+        return Familiar(tuple(sorted({speech.speaker for speech in trials.strings})), fit_canceller(talk))
 
     def path(self, row: ClassifierRow) -> Path:
         settings = self.study.model_dump(exclude={"split", "test_mixtures", "rows", "systems", "featured", "curve"})
@@ -54,7 +58,7 @@ class Classifiers:
     def _sample(self) -> _Sample:
         study, trials = self.study, self.trials("train")
         count = -(-study.frames // study.training_mixtures)
-        work = partial(_sample_frames, study.features, self.speakers, count)
+        work = partial(_sample_frames, study.features, self._familiar, count)
         measured, reliable, folds = zip(
             *self.materials.workers.map(lambda: trials, work, range(study.training_mixtures), "Mixing in the room"),
             strict=True,
@@ -88,15 +92,12 @@ class Classifiers:
             "validated_accuracy": accuracy,
             "training_s": time.process_time() - started,
         }
-        speakers = self.speakers if "speaker" in row.features else ()
-        Classifier(tuple(row.features), speakers, machines, provenance).save(path)
+        Classifier(tuple(row.features), self._familiar.needed_by(row.features), machines, provenance).save(path)
 
 
-def _sample_frames(
-    features: set[Feature], speakers: tuple[str, ...], count: int, trials: RoomTrials, index: int
-) -> _Sample:
+def _sample_frames(features: set[Feature], familiar: Familiar, count: int, trials: RoomTrials, index: int) -> _Sample:
     """Neighbouring frames are much alike, so a few from each of many mixtures teach more."""
     trial = trials.trial(index)
     frames = seeded(trials.conditions[0].seed, "frames", index).permutation(trial.scene.shape[0])[:count]
-    measured = {name: inputs.rows(frames) for name, inputs in measure(trial.scene, features, speakers).items()}
+    measured = {name: inputs.rows(frames) for name, inputs in measure(trial.scene, features, familiar).items()}
     return measured, reliable_cells(trial)[frames], np.full(len(frames), trials.fold(index))

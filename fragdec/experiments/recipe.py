@@ -206,7 +206,7 @@ class ClassifierStudy(Table):
     frames: int = Field(30_000, ge=100, le=500_000)
     validation_frames: int = Field(4000, ge=100, le=MOST_RBF_FRAMES)
     landmarks: PositiveInt = Field(300, le=5000)
-    linear_costs: Choices = [0.01, 0.1, 1]
+    linear_costs: Choices = [0.03, 0.3, 3]
     kernel_costs: Choices = [3, 30]
     gammas: Choices = [0.1, 0.4]
 

@@ -28,12 +28,15 @@ class RoomTrials:
             raise FragdecError(f"cross-validation needs at least {FOLDS} training utterances")
         return strings
 
+    def string(self, index: int) -> Speech:
+        return self.strings[self._string_number(index)]
+
     def fold(self, index: int) -> int | None:
         """A training string belongs to one fold, and is mixed only with that fold's noise."""
         return self._string_number(index) % FOLDS if self.conditions[0].split == "train" else None
 
     def trial(self, index: int) -> Trial:
-        condition, speech = self.conditions[index % len(self.conditions)], self.strings[self._string_number(index)]
+        condition, speech = self.conditions[index % len(self.conditions)], self.string(index)
         item = item_of(condition._replace(repeat=index), speech)
         rng = seeded(condition.seed, "room", condition.split, index)
         place = self.room.noise_places(self.places, condition.split, condition.seed)[rng.integers(self.places)]

@@ -10,7 +10,15 @@ from fragdec.errors import FragdecError
 from fragdec.formats.archive import read_archive, write_archive
 from fragdec.frontend.adapters import regrid_channels
 from fragdec.scene import Scene
-from fragdec.segregation.classifier_features import FRONT_END, Feature, Inputs, channel_inputs, joined, measure
+from fragdec.segregation.classifier_features import (
+    FRONT_END,
+    Familiar,
+    Feature,
+    Inputs,
+    channel_inputs,
+    joined,
+    measure,
+)
 from fragdec.segregation.evidence import sigmoid
 from fragdec.segregation.network import bundled_digest
 
@@ -38,7 +46,7 @@ class Machine(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Classifier:
     features: tuple[Feature, ...]
-    speakers: tuple[str, ...]
+    familiar: Familiar
     machines: tuple[Machine, ...]  # One for each channel of FRONT_END.
     provenance: dict[str, Any] = field(default_factory=dict)
 
@@ -46,7 +54,7 @@ class Classifier:
         return self.mask_from(self.margins(self.inputs(scene)), scene)
 
     def inputs(self, scene: Scene) -> Inputs:
-        return joined(measure(scene, self.features, self.speakers), self.features)
+        return joined(measure(scene, self.features, self.familiar), self.features)
 
     def margins(self, inputs: Inputs) -> np.ndarray:
         """(frames, mel channels), above 0 where the cell is taken to be reliable."""
@@ -65,7 +73,7 @@ class Classifier:
     def save(self, path: Path) -> None:
         header = {
             "features": self.features,
-            "speakers": self.speakers,
+            "speakers": self.familiar.speakers,
             "network": bundled_digest() if "network" in self.features else None,
             "provenance": self.provenance,
         }
@@ -74,7 +82,7 @@ class Classifier:
             for channel, machine in enumerate(self.machines)
             for name, array in machine._asdict().items()
         }
-        write_archive(path, KIND, FORMAT_VERSION, header, arrays)
+        write_archive(path, KIND, FORMAT_VERSION, header, arrays | {"canceller": self.familiar.canceller})
 
     @classmethod
     def load(cls, path: Path) -> "Classifier":
@@ -87,6 +95,12 @@ class Classifier:
                 Machine(*(arrays[f"{name}_{channel}"].astype(np.float32) for name in Machine._fields))
                 for channel in range(FRONT_END.channels)
             )
-            return cls(tuple(header["features"]), tuple(header["speakers"]), machines, header["provenance"])
+            familiar = Familiar(tuple(header["speakers"]), arrays["canceller"].astype(np.float32))
+            classifier = cls(tuple(header["features"]), familiar, machines, header["provenance"])
+            # Arrays that do not fit the features raise here, and not in the middle of a batch.
+            silence = Scene(np.zeros((800, 2)), 8000, speaker=max(familiar.speakers, default=""))
+            if not np.isfinite(classifier(silence)).all():
+                raise ValueError("weights that are not finite")
+            return classifier
 
         return read_archive(path, KIND, FORMAT_VERSION, build)

@@ -5,8 +5,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from fragdec.cues.cancellation import cancelled, predicted_noise
 from fragdec.errors import FragdecError
 from fragdec.frontend.adapters import regrid_channels
+from fragdec.frontend.decibels import to_db
+from fragdec.frontend.mel import mel_power
 from fragdec.frontend.settings import FrontEnd
 from fragdec.scene import Scene
 from fragdec.segregation.cue_evidence import cell_features
@@ -15,7 +18,7 @@ from fragdec.segregation.evidence import logit
 from fragdec.segregation.masks import cue_mask
 from fragdec.segregation.network import bundled_network
 
-Feature = Literal["frame", "context", "microphones", "speaker", "products", "cues", "network"]
+Feature = Literal["frame", "context", "microphones", "speaker", "products", "cues", "network", "place"]
 
 FRONT_END = FrontEnd("mel", 8000, 20, 60.0, 3900.0)
 _RANGE_DB = 60.0
@@ -31,12 +34,22 @@ class Inputs(NamedTuple):
         return Inputs(self.shared[frames], self.own[frames])
 
 
+class Familiar(NamedTuple):
+    """What the features `speaker` and `place` know from training."""
+
+    speakers: tuple[str, ...] = ()
+    canceller: np.ndarray = np.zeros((0, 2), np.float32)
+
+    def needed_by(self, features: Collection[Feature]) -> "Familiar":
+        return Familiar(self.speakers * ("speaker" in features), self.canceller[: None if "place" in features else 0])
+
+
 Measurements = dict[str, Inputs]
 
 
-def measure(scene: Scene, features: Collection[Feature], speakers: Sequence[str] = ()) -> Measurements:
+def measure(scene: Scene, features: Collection[Feature], familiar: Familiar) -> Measurements:
     """The inputs that `features` need, from a scene on any grid. `joined` puts them together."""
-    if "microphones" in features and scene.microphone_count != 2:
+    if ("microphones" in features or "place" in features) and scene.microphone_count != 2:
         raise FragdecError(f"the classifier needs audio with 2 channels, and this has {scene.microphone_count}")
     mel = scene.on(FRONT_END)
     levels = _scaled(mel.ratemap - mel.reference_db, -_RANGE_DB, 0)
@@ -46,7 +59,9 @@ def measure(scene: Scene, features: Collection[Feature], speakers: Sequence[str]
     if "microphones" in features:
         found["microphones"] = _between_microphones(mel)
     if "speaker" in features:
-        found["speaker"] = _speaker(mel, speakers)
+        found["speaker"] = _speaker(mel, familiar.speakers)
+    if "place" in features:
+        found["place"] = _without_the_talker(mel, familiar.canceller)
     gammatone = scene.on(FrontEnd())
 
     def on_mel(values: np.ndarray) -> np.ndarray:
@@ -89,9 +104,19 @@ def channel_inputs(inputs: Inputs, channel: int, features: Collection[Feature]) 
 def _between_microphones(mel: Scene) -> Inputs:
     balance, in_phase, quadrature = directions(mel)
     # The level of the microphones' difference, against that of their sum. A sound from straight ahead cancels in it.
-    cancelled = _scaled(10 * np.log10((1.001 - in_phase) / (1.001 + in_phase)), -30, 15)
+    difference = _scaled(10 * np.log10((1.001 - in_phase) / (1.001 + in_phase)), -30, 15)
     time = _scaled(mel.microphones.time_s, -1e-3, 1e-3)
-    return _inputs([balance, cancelled, quadrature], [balance, cancelled, quadrature, time, mel.microphones.coherence])
+    return _inputs(
+        [balance, difference, quadrature], [balance, difference, quadrature, time, mel.microphones.coherence]
+    )
+
+
+def _without_the_talker(mel: Scene, canceller: np.ndarray) -> Inputs:
+    mean, residue = mel.stereo.mean(axis=1), cancelled(mel.stereo, canceller)
+    noise = predicted_noise(mean, residue)
+    *parts_db, mean_db = (to_db(mel_power(signal, FRONT_END)) for signal in (residue, noise, mean - noise, mean))
+    snr = _scaled(parts_db[2] - parts_db[1], -20, 20)
+    return _inputs([snr], [*(_scaled(part - mean_db, -27, 13) for part in parts_db), snr, *_neighbours(snr, 2)])
 
 
 def _speaker(mel: Scene, speakers: Sequence[str]) -> Inputs:
