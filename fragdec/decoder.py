@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal, NamedTuple, cast, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -107,8 +107,10 @@ class Decoder:
     def explain(self, audio: Audio, sample_rate: int | None = None) -> Explanation:
         """Decode a short recording as one block, and keep its masks, fragments and labels."""
         with open_recording(audio, sample_rate) as recording:
-            is_ready = isinstance(audio, Scene) and not self.speaker
-            scene = cast(Scene, audio).on(self.model.front_end) if is_ready else self._scene(recording)
+            if isinstance(audio, Scene) and not self.speaker:
+                scene = audio.on(self.model.front_end)
+            else:
+                scene = self._scene(recording)
             return self.engine.explain(scene, self.estimator(scene))
 
     def repair(

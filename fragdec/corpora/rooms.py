@@ -26,10 +26,11 @@ class Room:
     spacing_m: float
     talker_distance_m: float  # Straight ahead of the microphones.
     sample_rate: int
+    talker_shift_m: float = 0.0  # To one side.
 
     @property
     def talker(self) -> Place:
-        return tuple(_MICROPHONES_M + np.array([self.talker_distance_m, 0, 0.1]))
+        return tuple(_MICROPHONES_M + np.array([self.talker_distance_m, self.talker_shift_m, 0.1]))
 
     def noise_places(self, count: int, split: str, seed: int) -> list[Place]:
         """Each split has its own."""

@@ -22,6 +22,7 @@ from fragdec.training.canceller import fit_canceller
 from fragdec.training.classifier import Frames, Parameters, choose_parameters, fit_machines
 
 _CANCELLER_UTTERANCES = 100
+_NOT_FOR_TRAINING = {"split", "test_mixtures", "talker_shift_m", "rows", "systems", "featured", "curve"}
 _Sample = tuple[Measurements, np.ndarray, np.ndarray]  # Some frames' measurements, labels and folds.
 
 
@@ -40,7 +41,8 @@ class Classifiers:
         study = self.study
         mixing = Mixing(split=study.split, noises=study.noises, snrs_db=study.snrs_db, clean=False)
         conditions = tuple(self.materials.supplies.conditions(mixing, split))
-        room = Room(study.reverberation_s, study.spacing_m, study.talker_distance_m, conditions[0].sample_rate)
+        shift_m = 0 if split == "train" else study.talker_shift_m
+        room = Room(study.reverberation_s, study.spacing_m, study.talker_distance_m, conditions[0].sample_rate, shift_m)
         return RoomTrials(conditions, room, study.places, self.materials.recipe.front_end)
 
     @cached_property
@@ -50,7 +52,7 @@ class Classifiers:
         return Familiar(tuple(sorted({speech.speaker for speech in trials.strings})), fit_canceller(talk))
 
     def path(self, row: ClassifierRow) -> Path:
-        settings = self.study.model_dump(exclude={"split", "test_mixtures", "rows", "systems", "featured", "curve"})
+        settings = self.study.model_dump(exclude=_NOT_FOR_TRAINING)
         depends_on = [self.trials("train"), settings, row.model_dump(exclude={"name"})]
         return self.materials.store.file("classifier.npz", depends_on, partial(self._train, row))
 

@@ -104,7 +104,7 @@ class Training(Table):
     network: NetworkTraining | None = None
     cues: bool = False
     cue_scenes: PositiveInt = 700
-    exemplars: PositiveInt | None = Field(None, le=20_000)
+    exemplars: PositiveInt | None = Field(default=None, le=20_000)
 
 
 class Mixing(Table):
@@ -197,9 +197,10 @@ class ClassifierStudy(Table):
     systems: list[System] = []
     featured: str | None = None  # The row of the learning curve and the picture. By default, the last.
     curve: list[Annotated[int, Field(ge=100)]] = []
-    reverberation_s: float = Field(0.3, ge=0.15, le=1)
+    reverberation_s: float = Field(0.3, ge=0.15, le=0.7)
     spacing_m: float = Field(0.18, gt=0, le=0.3)
     talker_distance_m: float = Field(2, ge=0.5, le=3.5)
+    talker_shift_m: float = Field(0, ge=0, le=1)  # Sideways, after training.
     places: PositiveInt = 24
     training_mixtures: int = Field(1200, ge=24)
     test_mixtures: PositiveInt = 480

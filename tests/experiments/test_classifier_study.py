@@ -19,13 +19,13 @@ SMALL = """
 split = "dev"
 noises = ["pink"]
 snrs_db = [0]
-rows = [{ name = "mono", features = ["frame"] }, { name = "stereo", features = ["frame", "microphones", "speaker"] }]
+rows = [{ name = "mono", features = ["frame"] }, { name = "stereo", features = ["frame", "speaker", "place"] }]
 systems = [{ name = "no mask" }]
 curve = [200]
-training_mixtures = 30
+training_mixtures = 45
 test_mixtures = 6
 frames = 900
-places = 2
+places = 5
 linear_costs = [0.1]
 """
 
