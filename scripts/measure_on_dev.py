@@ -1,4 +1,4 @@
-"""The figures in docs/masks.md, docs/python.md and docs/commands.md. Name the ones to measure, or none for all."""
+"""The figures in the docs that no recipe gives. Name the ones to measure, or none for all."""
 
 import sys
 import tempfile
@@ -13,6 +13,7 @@ from sklearn.metrics import roc_auc_score
 
 from fragdec import Decoder, FrontEnd
 from fragdec.batch import ALONE
+from fragdec.evaluation.separation import si_sdr_db
 from fragdec.evaluation.word_errors import DIGIT_WORD_MAP, map_words
 from fragdec.experiments.export import export_mixtures
 from fragdec.experiments.recipe import added_systems, load_recipe
@@ -43,6 +44,18 @@ def confidence(folder: Path) -> None:
     bands = np.digitize(confidences, [0.5, 0.9])
     for band, name in enumerate(["below 0.5", "0.5 to 0.9", "0.9 and above"]):
         print(f"{name}: {100 * np.mean(right, where=bands == band):.0f}% of {np.sum(bands == band)} words are right")
+
+
+def separation(folder: Path) -> None:
+    """How much `separate` raises the SI-SDR of mixtures at 0 dB."""
+    decoder = Decoder()
+    for condition in [Condition("dev", noise, 0, 0, None, 0) for noise in NOISES]:
+        gains_db = []
+        for speech in speech_of(condition):
+            mixture = make_trial(condition, speech, FrontEnd()).mixture
+            separated = decoder.separate(mixture.samples, mixture.sample_rate).speech
+            gains_db.append(si_sdr_db(mixture.speech, separated) - si_sdr_db(mixture.speech, mixture.samples))
+        print(f"{condition.noise}: {np.mean(gains_db):.1f} dB over {len(gains_db)} strings")
 
 
 def stft_oracle(folder: Path) -> None:
@@ -91,7 +104,7 @@ def encodings(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    measures = {measure.__name__: measure for measure in (confidence, stft_oracle, encodings)}
+    measures = {measure.__name__: measure for measure in (confidence, separation, stft_oracle, encodings)}
     for name in sys.argv[1:] or measures:
         with tempfile.TemporaryDirectory() as scratch:
             measures[name](Path(scratch))
