@@ -86,7 +86,7 @@ def _tail_polynomial() -> np.ndarray:
     """
     from scipy.special import erfcx
 
-    def ratio(x: Any) -> np.ndarray:
+    def ratio(x: Any) -> Any:
         u = (x + 1) / 2
         return 0.5 * erfcx(_TAIL_WIDTH * (1 / u - 1) / np.sqrt(2)) / u
 
