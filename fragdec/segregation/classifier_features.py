@@ -22,6 +22,7 @@ Feature = Literal["frame", "context", "microphones", "speaker", "products", "cue
 
 FRONT_END = FrontEnd("mel", 8000, 20, 60.0, 3900.0)
 _RANGE_DB = 60.0
+_VOICING = ("periodic", "voiced", "higher than a voice")
 
 
 class Inputs(NamedTuple):
@@ -44,7 +45,7 @@ class Familiar(NamedTuple):
         return Familiar(self.speakers * ("speaker" in features), self.canceller[: None if "place" in features else 0])
 
 
-Measurements = dict[str, Inputs]
+Measurements = dict[str, Inputs]  # Each key lists the features that a classifier needs in order to read it.
 
 
 def measure(scene: Scene, features: Collection[Feature], familiar: Familiar) -> Measurements:
@@ -62,33 +63,18 @@ def measure(scene: Scene, features: Collection[Feature], familiar: Familiar) -> 
         found["speaker"] = _speaker(mel, familiar.speakers)
     if "place" in features:
         found["place"] = _without_the_talker(mel, familiar.canceller)
-    gammatone = scene.on(FrontEnd())
-
-    def on_mel(values: np.ndarray) -> np.ndarray:
-        return regrid_channels(values.astype(np.float32), gammatone.centres_hz, mel.centres_hz)
-
-    def mask_cues(mask: np.ndarray) -> list[np.ndarray]:
-        cues = [np.clip(logit(mask) / 6, -1, 1)]
-        return [*cues, np.clip(strangeness(mel, (1 + np.tanh(3 * cues[0])) / 2) / 3, -1, 1)] if is_stereo else cues
-
-    is_stereo = "microphones" in features
-    if "cues" in features:
-        named = cell_features(gammatone)
-        voicing = [on_mel(named[name]) for name in ("periodic", "voiced", "higher than a voice")]
-        height, change = _scaled(mel.ratemap - mel.floor_db, -10, 40), _scaled(mel.change_db, -20, 20)
-        found["cues"] = _inputs(
-            [height, voicing[0]], [height, change, *voicing, *mask_cues(on_mel(cue_mask(gammatone)))]
-        )
-    if "network" in features:
-        speech, depth_db, _ = bundled_network()(gammatone)
-        assert depth_db is not None
-        cues = mask_cues(on_mel(speech))
-        found["network"] = _inputs(cues[:1], [*cues, _scaled(on_mel(depth_db), 0, 40)])
+    for name, estimate in _ESTIMATES.items():
+        if name in features:
+            mask, found[name] = estimate(scene.on(FrontEnd()), mel)
+            if "microphones" in features:
+                found[f"{name} microphones"] = _inputs([], [_scaled(strangeness(mel, mask), -3, 3)])
     return found
 
 
 def joined(measurements: Measurements, features: Collection[Feature]) -> Inputs:
-    shared, own = zip(*(inputs for name, inputs in measurements.items() if name in features), strict=True)
+    shared, own = zip(
+        *(inputs for name, inputs in measurements.items() if set(name.split()) <= set(features)), strict=True
+    )
     return Inputs(np.hstack(shared), np.concatenate(own, axis=2))
 
 
@@ -99,6 +85,28 @@ def channel_inputs(inputs: Inputs, channel: int, features: Collection[Feature]) 
         return np.hstack([inputs.shared, own])
     first, second = np.triu_indices(own.shape[1])
     return np.hstack([inputs.shared, own, own[:, first] * own[:, second]])
+
+
+def _cues(gammatone: Scene, mel: Scene) -> tuple[np.ndarray, Inputs]:
+    named = cell_features(gammatone)
+    mask, *voicing = _on_mel(gammatone, cue_mask(gammatone), *(named[name] for name in _VOICING))
+    height, change = _scaled(mel.ratemap - mel.floor_db, -10, 40), _scaled(mel.change_db, -20, 20)
+    return mask, _inputs([height, voicing[0]], [height, change, *voicing, _scaled(logit(mask), -6, 6)])
+
+
+def _network(gammatone: Scene, mel: Scene) -> tuple[np.ndarray, Inputs]:
+    evidence = bundled_network()(gammatone)
+    assert evidence.depth_db is not None
+    mask, depth_db = _on_mel(gammatone, evidence.speech, evidence.depth_db)
+    log_odds = _scaled(logit(mask), -6, 6)
+    return mask, _inputs([log_odds], [log_odds, _scaled(depth_db, 0, 40)])
+
+
+_ESTIMATES = {"cues": _cues, "network": _network}  # Each gives a mask of its own, beside its inputs.
+
+
+def _on_mel(gammatone: Scene, *values: np.ndarray) -> np.ndarray:
+    return regrid_channels(np.stack(values, dtype=np.float32), gammatone.centres_hz, FRONT_END.centres_hz)
 
 
 def _between_microphones(mel: Scene) -> Inputs:
@@ -128,7 +136,8 @@ def _speaker(mel: Scene, speakers: Sequence[str]) -> Inputs:
 
 
 def _inputs(shared: Sequence[np.ndarray], own: Sequence[np.ndarray]) -> Inputs:
-    return Inputs(np.concatenate(shared, axis=1, dtype=np.float32), np.stack(own, axis=2, dtype=np.float32))
+    nothing = own[0][:, :0]
+    return Inputs(np.concatenate([nothing, *shared], axis=1, dtype=np.float32), np.stack(own, axis=2, dtype=np.float32))
 
 
 def _neighbours(values: np.ndarray, distance: int) -> list[np.ndarray]:

@@ -50,6 +50,13 @@ def test_mask_figures_agree_with_scikit_learn():
     assert counts.commoner_label_percent == pytest.approx(100 * max(IN_A_DISC.mean(), 1 - IN_A_DISC.mean()))
 
 
+@pytest.mark.parametrize("features", [("frame", "cues", "network"), ("frame", "microphones", "network")])
+def test_a_classifier_reads_nothing_that_was_measured_for_others(spoken, features):
+    scene = Scene(np.stack([spoken[0], np.roll(spoken[0], 2)], 1), 8000, speaker="ann")
+    alone, shared = (joined(measure(scene, measured, FAMILIAR), features) for measured in (features, FEATURES))
+    assert all(map(np.array_equal, alone, shared))
+
+
 @pytest.fixture(scope="module")
 def trained(spoken, decoder, tmp_path_factory):
     """A folder with a classifier that takes every feature, and the recording that it learnt from."""
