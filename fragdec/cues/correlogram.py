@@ -4,7 +4,7 @@ import numpy as np
 
 from fragdec.frontend.gammatone import WAVE_HOP, WAVE_RATE
 from fragdec.kernels.jit import inner, kernel
-from fragdec.kernels.lanes import LANES, load, maximum, minimum, splat, sqrt, store
+from fragdec.kernels.lanes import LANES, aligned_rows, load, maximum, minimum, splat, sqrt, store
 
 FIRST_LAG = 8
 LAG_COUNT = 56
@@ -19,7 +19,7 @@ def correlogram(waves: np.ndarray, frame_count: int) -> np.ndarray:
     """(frames, lags, padded channels), from -1 to 1. Each hop's products are summed once and serve three frames."""
     result = np.empty((frame_count, LAG_COUNT, waves.shape[1]), np.float32)
     hop_sums = np.zeros((3, LAG_COUNT, LANES), np.float32)
-    recent = np.empty((_HISTORY + _WINDOW, LANES), np.float32)
+    recent = aligned_rows(_HISTORY + _WINDOW)
     for c in range(0, waves.shape[1], LANES):
         for t in range(-2, frame_count):
             first = (t - 1) * WAVE_HOP + _LEAD - _HISTORY
@@ -33,15 +33,15 @@ def correlogram(waves: np.ndarray, frame_count: int) -> np.ndarray:
 
 @inner
 def _correlate_last_hop(recent: np.ndarray, hop_sums: np.ndarray, slot: int) -> None:
-    for lag in range(0, LAG_COUNT, 4):
-        a = b = c = d = splat(0.0)
+    for lag in range(0, LAG_COUNT, 8):
+        a = b = c = d = e = f = g = h = splat(0.0)
         for n in range(_HISTORY + _WINDOW - WAVE_HOP, _HISTORY + _WINDOW):
             now, then = load(recent, (n, 0)), n - FIRST_LAG - lag
-            a += now * load(recent, (then, 0))
-            b += now * load(recent, (then - 1, 0))
-            c += now * load(recent, (then - 2, 0))
-            d += now * load(recent, (then - 3, 0))
-        for k, products in enumerate((a, b, c, d)):
+            a, b = a + now * load(recent, (then, 0)), b + now * load(recent, (then - 1, 0))
+            c, d = c + now * load(recent, (then - 2, 0)), d + now * load(recent, (then - 3, 0))
+            e, f = e + now * load(recent, (then - 4, 0)), f + now * load(recent, (then - 5, 0))
+            g, h = g + now * load(recent, (then - 6, 0)), h + now * load(recent, (then - 7, 0))
+        for k, products in enumerate((a, b, c, d, e, f, g, h)):
             store(hop_sums, (slot, lag + k, 0), products)
 
 

@@ -16,7 +16,7 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
-from fragdec.kernels.jit import inner
+from fragdec.kernels.jit import inner, kernel
 
 intrinsic: Any = extending.intrinsic  # Its own annotations describe the definition, and not the call.
 
@@ -190,3 +190,11 @@ def exp2(x: Lanes) -> Lanes:
     f = x - (rounded - _ROUNDER)
     fraction = 0.99999926 + f * (0.69312181 + f * (0.24024745 + f * (0.05591786 + f * 0.00957010)))
     return fraction * _low_bits_as_exponent(rounded)
+
+
+@kernel
+def aligned_rows(count: int) -> np.ndarray:
+    """(count, LANES), not yet filled. numba's own arrays may start in the middle of a cache line."""
+    memory = np.empty((count + 1) * LANES, np.float32)
+    start = -np.int64(memory.ctypes.data) % _ALIGNMENT // 4
+    return memory[start : start + count * LANES].reshape(count, LANES)

@@ -97,11 +97,8 @@ def score_frame(
 
     if scoring.cepstral:
         _label_features(scorer.features, schedule, t, scorer.room.vectors)
-        for row in range(rows):
-            if live_rows[row]:
-                score_densities(
-                    scorer.cepstral, states, count, scorer.room.vectors, row, np.float32(scoring.cepstral * LN2), scores
-                )
+        scale = np.float32(scoring.cepstral * LN2)
+        score_densities(scorer.cepstral, states, count, scorer.room.vectors, rows, scale, scores)
     if divides:
         count = _drop_distant_states(scorer.room, live_states, live_rows, rows, scores)
     if scoring.spectral:

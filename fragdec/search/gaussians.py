@@ -34,6 +34,8 @@ _SEEN_OFFSET = _LOG2_DENSITY_SCALE - 127 + 0.057
 _TAIL_SLOPE = float(np.sqrt(0.335 / LN2) / Z_SCALE)
 _TAIL_START = float(np.sqrt(0.335 / LN2) * 1.4)
 
+Pair = tuple[Lanes, Lanes]
+
 
 class Packed(NamedTuple):
     """A word's low half is a slope, and the whole word is an offset: the scaled z is `x * slope - offset`."""
@@ -86,48 +88,66 @@ def log2_sum(a: Lanes, b: Lanes) -> Lanes:
 
 
 @inner
-def _less_square(score: Lanes, words: np.ndarray, state: int, block: int, d: int, x: float) -> Lanes:
-    word = load(words, (state, block, d, 0))
-    z = x * low_half(word) - word
-    return score - z * z
+def _less_squares(sums: Pair, word: Lanes, x: float, y: float) -> Pair:
+    slope = low_half(word)
+    z, w = x * slope - word, y * slope - word
+    return sums[0] - z * z, sums[1] - w * w
+
+
+@inner
+def _best_of_three(
+    packed: Packed, p: int, q: int, r: int, vectors: np.ndarray, rows: tuple[int, int]
+) -> tuple[Pair, Pair, Pair]:
+    """Three states at two vectors. Each word is loaded once for both, and no addition waits for the one before."""
+    bias, words = packed
+    best_p = best_q = best_r = (splat(IMPOSSIBLE), splat(IMPOSSIBLE))
+    for block in range(words.shape[1]):
+        a, b, c = (
+            _twice(load(bias, (p, block, 0))),
+            _twice(load(bias, (q, block, 0))),
+            _twice(load(bias, (r, block, 0))),
+        )
+        for d in range(words.shape[2]):
+            x, y = vectors[np.uint64(rows[0]), d], vectors[np.uint64(rows[1]), d]
+            a = _less_squares(a, load(words, (p, block, d, 0)), x, y)
+            b = _less_squares(b, load(words, (q, block, d, 0)), x, y)
+            c = _less_squares(c, load(words, (r, block, d, 0)), x, y)
+        best_p, best_q, best_r = _larger(best_p, a), _larger(best_q, b), _larger(best_r, c)
+    return best_p, best_q, best_r
+
+
+@inner
+def _twice(value: Lanes) -> Pair:
+    return value, value
+
+
+@inner
+def _larger(a: Pair, b: Pair) -> Pair:
+    return maximum(a[0], b[0]), maximum(a[1], b[1])
 
 
 @inner
 def score_densities(
-    packed: Packed, states: np.ndarray, count: int, vectors: np.ndarray, row: int, scale: np.float32, scores: np.ndarray
+    packed: Packed,
+    states: np.ndarray,
+    count: int,
+    vectors: np.ndarray,
+    rows: int,
+    scale: np.float32,
+    scores: np.ndarray,
 ) -> None:
     """Set `scores[row, state]` to `scale` times the best Gaussian's log density at `vectors[row]`.
 
-    That is for the first `count` of `states`, four at a time so that no addition waits for the one before.
+    That is for the first `count` of `states`, and the first `rows` vectors.
     """
-    bias, words = packed
-    for k in range(0, count, 4):
-        p, q, r, s = (
-            states[k],
-            states[min(k + 1, count - 1)],
-            states[min(k + 2, count - 1)],
-            states[min(k + 3, count - 1)],
-        )
-        best_p = best_q = best_r = best_s = splat(IMPOSSIBLE)
-        for block in range(words.shape[1]):
-            a, b, c, e = (
-                load(bias, (p, block, 0)),
-                load(bias, (q, block, 0)),
-                load(bias, (r, block, 0)),
-                load(bias, (s, block, 0)),
-            )
-            for d in range(words.shape[2]):
-                x = vectors[np.uint64(row), d]
-                a, b = _less_square(a, words, p, block, d, x), _less_square(b, words, q, block, d, x)
-                c, e = _less_square(c, words, r, block, d, x), _less_square(e, words, s, block, d, x)
-            best_p, best_q, best_r, best_s = (
-                maximum(best_p, a),
-                maximum(best_q, b),
-                maximum(best_r, c),
-                maximum(best_s, e),
-            )
-        scores[row, p], scores[row, q] = scale * largest(best_p), scale * largest(best_q)
-        scores[row, r], scores[row, s] = scale * largest(best_r), scale * largest(best_s)
+    for k in range(0, count, 3):
+        p, q, r = states[k], states[min(k + 1, count - 1)], states[min(k + 2, count - 1)]
+        for row in range(0, rows, 2):
+            pair = row, min(row + 1, rows - 1)
+            a, b, c = _best_of_three(packed, p, q, r, vectors, pair)
+            scores[pair[0], p], scores[pair[1], p] = scale * largest(a[0]), scale * largest(a[1])
+            scores[pair[0], q], scores[pair[1], q] = scale * largest(b[0]), scale * largest(b[1])
+            scores[pair[0], r], scores[pair[1], r] = scale * largest(c[0]), scale * largest(c[1])
 
 
 @kernel
@@ -135,6 +155,5 @@ def best_log_densities(packed: Packed, features: np.ndarray) -> np.ndarray:
     """(frames, states), in nats, for whole feature vectors."""
     states = np.arange(len(packed.bias)).astype(np.uint32)
     table = np.empty((len(features), len(states)), np.float32)
-    for t in range(len(table)):
-        score_densities(packed, states, len(states), features, t, np.float32(LN2), table)
+    score_densities(packed, states, len(states), features, len(features), np.float32(LN2), table)
     return table
