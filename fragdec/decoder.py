@@ -15,11 +15,10 @@ from fragdec.decoding.proposal import FragmentFunction, PriorFunction, Proposer,
 from fragdec.decoding.restoration import find_imputer, speech_samples
 from fragdec.decoding.result import Result
 from fragdec.decoding.separation import Separation
-from fragdec.decoding.settings import Settings, tuned_settings
+from fragdec.decoding.settings import Settings, knows_only_digits, settings_for
 from fragdec.errors import FragdecError
 from fragdec.formats.audio import as_float_samples
 from fragdec.formats.utterance import Utterance
-from fragdec.formats.word_maps import DIGIT_WORD_MAP
 from fragdec.models.grammar import Grammar
 from fragdec.models.model import Model
 from fragdec.repair.exemplars import Exemplars
@@ -84,7 +83,9 @@ class Decoder:
         self.model = model if isinstance(model, Model) else Model.load() if model is None else Model.load(Path(model))
         mask = _default_mask(self.model) if mask is None else mask
         self.estimator = find_estimator("none" if method == "none" else mask)
-        settings = settings or tuned_settings(self.estimator.family, "fragments" if method == "fragments" else "fixed")
+        settings = settings or settings_for(
+            self.model, self.estimator.family, "fragments" if method == "fragments" else "fixed"
+        )
         settings = settings if beam is None else replace(settings, beam=beam)
         if grammar is not None and not isinstance(grammar, Grammar):
             from fragdec.models.jsgf import read_jsgf
@@ -170,8 +171,7 @@ class Decoder:
 
 def _default_mask(model: Model) -> str:
     """The bundled network learnt to pick digits out of other talk, so it takes other words for interference."""
-    digits = {word for spelling, words in DIGIT_WORD_MAP.items() for word in (spelling, *words)}
-    return "learned" if digits.issuperset(model.topology.words) else "cues"
+    return "learned" if knows_only_digits(model) else "cues"
 
 
 @contextmanager

@@ -2,16 +2,20 @@
 
 import math
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from fragdec.errors import FragdecError
+from fragdec.formats.word_maps import DIGIT_WORD_MAP
+from fragdec.models.model import Model
 from fragdec.resources import BUNDLED
 from fragdec.search.observation import Marginal
 from fragdec.search.scoring import Scoring
 from fragdec.segregation.grouping import Grouping
 
 MOST_OPEN = 8
+_GENERAL_FILLER_COST = 4.0
+_GENERAL_BEAM = 60.0
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,19 @@ class Settings:
     @property
     def grouping(self) -> Grouping:
         return Grouping(int(self.smallest), float(self.weakest_link), float(self.largest_difference), int(self.longest))
+
+
+def knows_only_digits(model: Model) -> bool:
+    digits = {word for spelling, words in DIGIT_WORD_MAP.items() for word in (spelling, *words)}
+    return digits.issuperset(model.topology.words)
+
+
+def settings_for(model: Model, family: str, method: str) -> Settings:
+    """With other words, the right state lies further behind the best, and the digits' filler would swallow it."""
+    tuned = tuned_settings(family, method)
+    if knows_only_digits(model):
+        return tuned
+    return replace(tuned, filler_cost=max(tuned.filler_cost, _GENERAL_FILLER_COST), beam=max(tuned.beam, _GENERAL_BEAM))
 
 
 @cache

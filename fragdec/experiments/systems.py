@@ -11,7 +11,7 @@ import numpy as np
 from fragdec.decoding.engine import Engine, Explanation
 from fragdec.decoding.proposal import Proposer
 from fragdec.decoding.restoration import find_imputer
-from fragdec.decoding.settings import tuned_settings
+from fragdec.decoding.settings import settings_for
 from fragdec.decoding.view import estimate_level_db
 from fragdec.errors import FragdecError
 from fragdec.evaluation.results import Outcome
@@ -140,9 +140,12 @@ def _loaded(contents: str, load: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def _engine(plan: Plan, parts: Parts) -> Engine:
-    settings = replace(tuned_settings(parts.family, plan.system.method), **({} if plan.baseline else plan.settings))
+    model = _loaded(plan.contents, Model.load, plan.model)
+    settings = replace(
+        settings_for(model, parts.family, plan.system.method), **({} if plan.baseline else plan.settings)
+    )
     grammar = _loaded(plan.contents, read_jsgf, plan.grammar) if plan.grammar else None
-    return Engine(_loaded(plan.contents, Model.load, plan.model), settings, None, grammar)
+    return Engine(model, settings, None, grammar)
 
 
 def _evidence(parts: Parts, trial: Trial) -> Evidence:
