@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fragdec.decoding.engine import Engine
-from fragdec.decoding.settings import tuned_settings
+from fragdec.decoding.settings import settings_for
 from fragdec.evaluation.mask_errors import MaskCounts, count_cells
 from fragdec.evaluation.results import Item, Outcome, Results, SystemResults
 from fragdec.experiments.classifiers import Classifiers, reliable_cells
@@ -46,7 +46,8 @@ class _Examiner:
         self.familiar = Familiar(max(speakers, key=len), max(cancellers, key=len))
         self.systems = list(map(build_system, setup.plans))
         grammar = read_jsgf(setup.grammar) if setup.grammar else None
-        self.engine = Engine(Model.load(setup.model), tuned_settings("other", "fixed"), None, grammar)
+        model = Model.load(setup.model)
+        self.engine = Engine(model, settings_for(model, "other", "fixed"), None, grammar)
 
     def examine(self, index: int) -> tuple[Item, list[MaskCounts], list[Outcome]]:
         trial = self.setup.trials.trial(index)
