@@ -10,6 +10,8 @@ from functools import partial
 from itertools import chain
 from typing import Any, TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from fragdec.decoder import Decoder
 from fragdec.decoding.result import Result
 from fragdec.errors import FragdecError
@@ -41,7 +43,7 @@ class Workers:
     ) -> Iterator[Outcome]:
         """`work(tool, job)` for each job. Each worker makes its own tool once, so a heavy one is never sent."""
         if not self.scheduler and (self.jobs == 1 or len(jobs) <= 1):
-            outcomes: Iterator[Outcome] = map(partial(work, make_tool()), jobs) if jobs else iter(())
+            outcomes: Iterator[Outcome] = _on_one_thread(partial(work, make_tool()), jobs) if jobs else iter(())
         else:
             size = max(min(len(jobs) // (_CHUNKS_PER_WORKER * self.jobs), _LARGEST_CHUNK), 1)
             chunks = [jobs[start : start + size] for start in range(0, len(jobs), size)]
@@ -82,6 +84,12 @@ def _without_restarts(run: Callable[[Any], list[Any]], chunk: Any) -> list[Any]:
 
     process_executor._MAX_MEMORY_LEAK_SIZE = math.inf  # It has no public setting.
     return run(chunk)
+
+
+def _on_one_thread(work: Callable[[Job], Outcome], jobs: Sequence[Job]) -> Iterator[Outcome]:
+    """As in a worker, because a matrix product rounds differently on more threads."""
+    with threadpool_limits(1, "blas"):
+        yield from map(work, jobs)
 
 
 def _run_chunk(
