@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from material import RATE, Recording, joined
@@ -59,9 +60,13 @@ def costs(recordings: Sequence[Recording]) -> tuple[list[Table], Figure]:
         return race({"": lambda one: decoder.decode(one, RATE)}, [audio], len(audio) / RATE, 3)[""].median
 
     words, gaussians = len(model.topology.words), model.spectral.weights.shape[1]
+    as_for_digits: dict[str, Any] = {"mask": "learned", "settings": Decoder().engine.settings}
     sweeps: dict[str, tuple[Sequence[int], Callable[[int], float]]] = {
         "Length (s)": ((2, 10, 50, 250), lambda seconds: timed(Decoder(), joined(recordings[::7], seconds))),
-        "Words": ([words * n for n in (1, 2, 4, 8)], lambda n: timed(Decoder(_more_words(model, n // words)))),
+        "Words": (
+            [words * n for n in (1, 2, 4, 8)],
+            lambda n: timed(Decoder(_more_words(model, n // words), **as_for_digits)),
+        ),
         "Gaussians a state": (
             [gaussians * n for n in (1, 2, 4, 8)],
             lambda n: timed(Decoder(_more_gaussians(model, n // gaussians))),

@@ -170,7 +170,7 @@ class Decoder:
 
 
 def _default_mask(model: Model) -> str:
-    """The bundled network learnt to pick digits out of other talk, so it takes other words for interference."""
+    """The bundled network learnt to pick digits out of other talk, so it may take other words for interference."""
     return "learned" if knows_only_digits(model) else "cues"
 
 
