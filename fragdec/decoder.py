@@ -32,6 +32,9 @@ from fragdec.segregation.weights import CueWeights, bundled_weights
 Method = Literal["fragments", "fixed", "none"]
 Audio = str | os.PathLike[str] | np.ndarray | Scene | Utterance
 
+_ONE_WORD_S = (0.1, 0.8)
+_PAUSE_S = 0.3
+
 
 class Recording(NamedTuple):
     id: str
@@ -103,7 +106,16 @@ class Decoder:
     def decode(self, audio: Audio, sample_rate: int | None = None) -> Result:
         """Decode a file, a Scene, or an array of samples with its `sample_rate`. It may be of any length."""
         with open_recording(audio, sample_rate) as recording:
+            if self.estimator.built_in and _ONE_WORD_S[0] <= recording.duration_s < _ONE_WORD_S[1]:
+                return self._decode_between_pauses(recording)
             return join_blocks(self.engine, self.blocks(recording), recording.duration_s)
+
+    def _decode_between_pauses(self, recording: Recording) -> Result:
+        """A tightly trimmed word has no rise and no fall, so a mask would take it for steady noise."""
+        samples, count = recording.read(0, recording.sample_count), round(_PAUSE_S * recording.sample_rate)
+        padded = np.pad(samples - samples.mean(axis=0), [(count, count), (0, 0)][: samples.ndim])
+        longer = recording._replace(sample_count=len(padded), read=lambda start, stop: padded[start:stop])
+        return join_blocks(self.engine, self.blocks(longer), longer.duration_s).cropped(_PAUSE_S, recording.duration_s)
 
     def explain(self, audio: Audio, sample_rate: int | None = None) -> Explanation:
         """Decode a short recording as one block, and keep its masks, fragments and labels."""

@@ -6,6 +6,7 @@ import pytest
 import soxr
 
 from fragdec import Decoder, FragdecError
+from fragdec.corpora import catalogue
 from fragdec.decoding import blocks
 from fragdec.decoding.proposal import uniform_prior
 from fragdec.models.grammar import word_sequence
@@ -77,6 +78,13 @@ def test_no_word_is_lost_or_doubled_at_a_blocks_edge(decoder, spoken, monkeypatc
     assert pieces.text == whole.text == " ".join([spoken[1]] * 8)
     assert [word.start_s for word in pieces.words] == pytest.approx([word.start_s for word in whole.words], abs=0.03)
     assert not own_mask or lengths == [len(samples)] * 2
+
+
+def test_tightly_trimmed_words_are_heard_within_their_own_times(corpora, decoder):
+    utterances = catalogue.speech("fsdd", "dev")
+    results = [decoder.decode(utterance) for utterance in utterances]
+    assert sum(result.text == one.words[0] for result, one in zip(results, utterances, strict=True)) >= 0.96 * 300
+    assert all(0 <= word.start_s < word.end_s <= result.duration_s for result in results for word in result.words)
 
 
 def test_threads_share_a_decoder(decoder, spoken):

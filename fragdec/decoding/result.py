@@ -1,6 +1,7 @@
 """What the decoder heard."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from fragdec.formats.words import Word
 
@@ -34,3 +35,15 @@ class Result:
     @property
     def text(self) -> str:
         return " ".join(word.text for word in self.words)
+
+    def cropped(self, start_s: float, duration_s: float) -> "Result":
+        """The part from `start_s` on, with times counted from there."""
+
+        def inside(spans: tuple[Any, ...]) -> tuple[Any, ...]:
+            def time_s(old_s: float) -> float:
+                return min(max(round(old_s - start_s, 2), 0.0), duration_s)
+
+            moved = (replace(span, start_s=time_s(span.start_s), end_s=time_s(span.end_s)) for span in spans)
+            return tuple(span for span in moved if span.start_s < span.end_s)
+
+        return replace(self, words=inside(self.words), fragments=inside(self.fragments), duration_s=duration_s)
