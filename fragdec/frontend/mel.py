@@ -21,7 +21,9 @@ def mel_power(samples: np.ndarray, front_end: FrontEnd) -> np.ndarray:
     centred = np.pad(samples - samples.mean(), (fft_size - hop) // 2)
     spectrum = librosa.stft(centred, n_fft=fft_size, hop_length=hop, win_length=window_size, center=False)
     hann_energy = 3 * window_size / 8
-    return np.abs(spectrum.T) ** 2 @ _filters(front_end, fft_size).T * np.float32(2 / (fft_size * hann_energy))
+    # Unlike a matrix product, einsum rounds alike on any number of threads.
+    power = np.einsum("bt,cb->tc", np.abs(spectrum) ** 2, _filters(front_end, fft_size), order="C")
+    return power * np.float32(2 / (fft_size * hann_energy))
 
 
 @cache
