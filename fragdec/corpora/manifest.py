@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from fragdec.errors import FragdecError
-from fragdec.formats.files import read_lines, read_text
+from fragdec.formats.text import read_lines, read_text
 from fragdec.resources import DATA_MANIFESTS
 
 _CHECKSUM_DIGITS = 16

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from fragdec.errors import FragdecError
 from fragdec.evaluation.word_errors import DIGIT_WORD_MAP, WordErrors, count_errors
-from fragdec.formats.files import read_text, write_lines
+from fragdec.formats.files import write_lines
+from fragdec.formats.text import read_text
 
 FORMAT_VERSION = 2  # Version 1 lacked the times, the factors and the measures, which all have defaults.
 CLEAN = "clean"

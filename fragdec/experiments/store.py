@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from pydantic_core import to_json
 
-from fragdec.formats.files import read_text, write_lines
+from fragdec.formats.files import write_lines
+from fragdec.formats.text import read_text
 from fragdec.resources import BUNDLED
 
 

@@ -1,4 +1,4 @@
-"""Reading text, and writing any file so that a failure leaves the earlier one whole."""
+"""Writing any file so that a failure leaves the earlier one whole."""
 
 import os
 import re
@@ -11,41 +11,9 @@ from pathlib import Path
 
 from fragdec.errors import FragdecError
 
-# Each line after its place, "FILE:LINE", for use in messages.
-Lines = list[tuple[str, str]]
-
-MAX_TEXT_BYTES = 200_000_000
-MAX_LINES = 2_000_000
 # What Windows forbids in a file's name, and what would lead out of a folder.
 _UNFIT_FOR_A_PATH = re.compile(r'[<>:"\\|?*]|^/|(?<=[/.])[/.]|^\.')
 _STREAM_DESCRIPTORS = {"/dev/stdout": 1, "/dev/fd/1": 1, "/dev/stderr": 2, "/dev/fd/2": 2}
-
-
-def read_text(path: str | Path, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
-    """The text of a UTF-8 file, with every line ending as "\\n" and no byte-order marks."""
-    try:
-        if Path(path).stat().st_size > max_bytes:
-            raise FragdecError(f"{path}: larger than the limit of {max_bytes:,} bytes")
-        text = Path(path).read_text(encoding="utf-8")
-    except OSError as error:
-        raise FragdecError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise FragdecError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    if "\0" in text:
-        raise FragdecError(f"{path}: not UTF-8 text; save it as UTF-8")
-    if text.count("\n") > MAX_LINES:
-        raise FragdecError(f"{path}: longer than the limit of {MAX_LINES:,} lines; split it")
-    return text.replace("\ufeff", "")  # Files joined with `cat` have these marks in the middle too.
-
-
-def read_lines(path: str | Path) -> Lines:
-    return split_lines(read_text(path), path)
-
-
-def split_lines(text: str, path: str | Path) -> Lines:
-    """The lines that are neither blank nor comments, stripped. A comment starts with "#" and a space."""
-    lines = enumerate(map(str.strip, text.split("\n")), 1)
-    return [(f"{path}:{number}", line) for number, line in lines if line and line[:2].rstrip() != "#"]
 
 
 def write_lines(path: str | Path, lines: Iterable[str]) -> None:

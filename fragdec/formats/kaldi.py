@@ -8,7 +8,8 @@ from pathlib import Path
 
 from fragdec.errors import FragdecError
 from fragdec.formats.fields import as_id, index_by_id, parse_seconds, parse_span, split_words
-from fragdec.formats.files import Lines, read_lines, write_lines
+from fragdec.formats.files import write_lines
+from fragdec.formats.text import Lines, read_lines
 from fragdec.formats.utterance import Sex, Utterance, locate_audio
 from fragdec.progress import log
 

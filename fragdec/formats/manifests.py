@@ -12,7 +12,8 @@ from typing import Any
 from fragdec.errors import FragdecError
 from fragdec.formats.audio import RawFormat
 from fragdec.formats.fields import as_id, index_by_id, parse_seconds, parse_span, split_words
-from fragdec.formats.files import read_text, split_lines, write_lines
+from fragdec.formats.files import write_lines
+from fragdec.formats.text import read_text, split_lines
 from fragdec.formats.utterance import Sex, Utterance, locate_audio
 
 MANIFEST_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json")

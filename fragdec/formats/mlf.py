@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from fragdec.errors import FragdecError
 from fragdec.formats.fields import as_id, index_by_id, split_words
-from fragdec.formats.files import Lines
+from fragdec.formats.text import Lines
 
 MLF_HEADER = "#!MLF!#"
 _NOT_WORDS = frozenset({"sil", "sp", "<s>", "</s>", "!enter", "!exit", "!null", "sent-start", "sent-end"})

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from fragdec.errors import FragdecError
-from fragdec.formats.files import read_text
+from fragdec.formats.text import read_text
 
 Checked = TypeVar("Checked")
 

@@ -9,10 +9,10 @@ from typing import NamedTuple, TypeVar
 
 from fragdec.errors import FragdecError
 from fragdec.formats.fields import as_id, index_by_id, parse_seconds, parse_span, split_words
-from fragdec.formats.files import Lines, read_text, split_lines
 from fragdec.formats.kaldi import parse_kaldi_text
 from fragdec.formats.manifests import is_manifest, parse_manifest_words
 from fragdec.formats.mlf import MLF_HEADER, parse_mlf
+from fragdec.formats.text import Lines, read_text, split_lines
 
 Item = TypeVar("Item")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fragdec.errors import FragdecError
 from fragdec.formats.fields import split_words
-from fragdec.formats.files import read_lines
+from fragdec.formats.text import read_lines
 
 # Each spelling, and the words that it scores as: none, one or several.
 WordMap = Mapping[str, tuple[str, ...]]

@@ -18,7 +18,7 @@ import pyparsing as pp
 
 from fragdec.errors import FragdecError
 from fragdec.formats.fields import split_words
-from fragdec.formats.files import read_text
+from fragdec.formats.text import read_text
 from fragdec.models.grammar import Arc, Grammar
 
 MAX_BYTES = 64_000

@@ -6,7 +6,8 @@ from functools import cache
 from pathlib import Path
 
 from fragdec.errors import FragdecError
-from fragdec.formats.files import read_text, write_lines
+from fragdec.formats.files import write_lines
+from fragdec.formats.text import read_text
 from fragdec.resources import BUNDLED
 
 BUNDLED_WEIGHTS = BUNDLED / "cue-weights.json"
