@@ -1,11 +1,13 @@
 """How kernels are compiled. There is no fastmath: scores are often -inf."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
 
+from fragdec.kernels.sources import kernels_digest
 from fragdec.progress import log
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -28,12 +30,27 @@ class _Announcer(event.Listener):
 event.register("numba:compile", _Announcer())
 
 
+class _CacheFiles(caching.CompileResultCacheImpl):
+    """numba looks only at a kernel's own file. With the digest in their names, older files are never even opened."""
+
+    def get_filename_base(self, fullname: str, abiflags: str) -> str:
+        return super().get_filename_base(f"{fullname}-{kernels_digest()}", abiflags)
+
+
+class _Cache(caching.FunctionCache):
+    _impl_class = _CacheFiles
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):  # A full disk costs only the next run's compiling.
+            super().save_overload(sig, data)
+
+
 def kernel(function: Function) -> Function:
     """Compile on first use, and keep the machine code on disk."""
-    try:
-        return cast(Function, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
-    except RuntimeError:  # No folder is writable, so each process compiles for itself.
-        return cast(Function, numba.njit(function, nogil=True, error_model="numpy"))
+    compiled: Any = numba.njit(function, nogil=True, error_model="numpy")
+    with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
+        compiled._cache = _Cache(function)
+    return cast(Function, compiled)
 
 
 def inner(function: Function) -> Function:
