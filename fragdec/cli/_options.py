@@ -13,10 +13,9 @@ Command = Callable[..., Any]
 
 PLUGIN = "NAME|FILE.py:FUNC|MODULE:FUNC"
 _FOR_ONE_TALKER = ("beam", "prior", "speaker")
-allow_pipes_option = click.option("--allow-pipes", is_flag=True, help="Run the commands in a wav.scp.")
 
 
-def _grouped(
+def grouped(
     name: str, options: dict[str, Callable[[Command], Command]], build: Callable[..., Any]
 ) -> Callable[[Command], Command]:
     """Add `options` to a command, which gets them as one argument: `name=build(**their values)`."""
@@ -66,17 +65,6 @@ def _workers(jobs: int, scheduler: str | None) -> Any:
     return Workers(jobs, scheduler)
 
 
-def _utterance_finder(allow_pipes: bool, raw_rate: int | None, raw_order: Any) -> Any:
-    from fragdec.formats.audio import RawFormat
-    from fragdec.formats.utterances import find_utterances
-
-    if bool(raw_rate) != bool(raw_order):
-        raise click.ClickException("headerless audio needs both --raw-rate and --raw-order")
-    return functools.partial(
-        find_utterances, allow_pipes=allow_pipes, raw=RawFormat(raw_rate, raw_order) if raw_rate else None
-    )
-
-
 DECODER_OPTIONS: dict[str, Callable[[Command], Command]] = {
     "method": click.option(
         "--method",
@@ -109,22 +97,13 @@ _sources_option = click.option(
     metavar="1|2",
     help="How many talkers. For 2, give --model once for each possible speaker, or give a folder of models.",
 )
-one_talker_options = _grouped("make_decoder", DECODER_OPTIONS, _decoder_maker)
-decoder_options = _grouped("make_decoder", {"sources": _sources_option, **DECODER_OPTIONS}, _decoder_maker)
-worker_options = _grouped(
+one_talker_options = grouped("make_decoder", DECODER_OPTIONS, _decoder_maker)
+decoder_options = grouped("make_decoder", {"sources": _sources_option, **DECODER_OPTIONS}, _decoder_maker)
+worker_options = grouped(
     "workers",
     {
         "jobs": click.option("--jobs", "-j", type=click.IntRange(1), default=1, show_default=True, help="Processes."),
         "scheduler": click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address."),
     },
     _workers,
-)
-input_options = _grouped(
-    "find_utterances",
-    {
-        "allow_pipes": allow_pipes_option,
-        "raw_rate": click.option("--raw-rate", type=int, metavar="HZ", help="The rate of headerless 16-bit audio."),
-        "raw_order": click.option("--raw-order", type=click.Choice(["little", "big"]), help="Its byte order."),
-    },
-    _utterance_finder,
 )

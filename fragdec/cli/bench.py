@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import click
 from click.core import ParameterSource
 
-from fragdec.cli._options import DECODER_OPTIONS, decoder_options, input_options
+from fragdec.cli._inputs import input_options
+from fragdec.cli._options import DECODER_OPTIONS, decoder_options
 from fragdec.cli._output import emit
 from fragdec.resources import DEMO
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from fragdec.cli._options import decoder_options, input_options, worker_options
+from fragdec.cli._inputs import input_options
+from fragdec.cli._options import decoder_options, worker_options
 from fragdec.cli._output import by_talker, emit, name_speakers, refuse_to_overwrite
 from fragdec.errors import FragdecError
 

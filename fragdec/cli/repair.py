@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fragdec.cli._options import input_options, one_talker_options, worker_options
+from fragdec.cli._inputs import input_options
+from fragdec.cli._options import one_talker_options, worker_options
 
 if TYPE_CHECKING:
     from fragdec.batch import Workers

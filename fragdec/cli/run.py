@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fragdec.cli._options import PLUGIN, allow_pipes_option, worker_options
+from fragdec.cli._inputs import allow_pipes_option
+from fragdec.cli._options import PLUGIN, worker_options
 from fragdec.cli._output import emit
 from fragdec.progress import log
 

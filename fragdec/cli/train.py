@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from fragdec.cli._options import input_options, worker_options
+from fragdec.cli._inputs import input_options
+from fragdec.cli._options import worker_options
 from fragdec.cli._output import refuse_to_overwrite
 from fragdec.progress import log
 
