@@ -10,7 +10,7 @@ from piper import PiperVoice, SynthesisConfig
 
 from fragdec.corpora.mixing import mix
 from fragdec.corpora.strings import Speech, active_rms
-from fragdec.formats.audio import write_audio
+from fragdec.formats.audio_output import write_audio
 from fragdec.formats.files import write_lines
 from fragdec.resources import DEMO
 

@@ -11,7 +11,7 @@ from fragdec.decoding.engine import Explanation
 from fragdec.decoding.recording import Recording
 from fragdec.decoding.restoration import LEAST_GAIN, speech_gains
 from fragdec.decoding.result import Result
-from fragdec.formats.audio import write_audio
+from fragdec.formats.audio_output import write_audio
 from fragdec.frontend.resynthesis import apply_gains
 from fragdec.frontend.settings import FRAMES_PER_S
 

@@ -6,7 +6,7 @@ from fragdec.batch import Workers
 from fragdec.errors import FragdecError
 from fragdec.experiments.supplies import Supplies
 from fragdec.experiments.trials import Condition, make_trial, speech_of
-from fragdec.formats.audio import write_audio
+from fragdec.formats.audio_output import write_audio
 from fragdec.formats.files import refuse_unless_empty
 from fragdec.formats.kaldi import write_data_directory
 from fragdec.formats.utterance import Utterance

@@ -14,7 +14,6 @@ import soundfile
 from numpy.typing import ArrayLike, NDArray
 
 from fragdec.errors import FragdecError
-from fragdec.formats.files import write_atomically
 from fragdec.progress import log
 
 Samples = NDArray[np.float32]
@@ -23,7 +22,7 @@ MAX_MICROPHONES = 64
 # Times in a segments file are often rounded up. Kaldi allows this much too.
 MAX_OVERSHOOT_S = 0.5
 
-_FORMAT_OF_SUFFIX = {f".{name.lower()}": name for name in soundfile.available_formats() if name != "RAW"} | {
+FORMAT_OF_SUFFIX = {f".{name.lower()}": name for name in soundfile.available_formats() if name != "RAW"} | {
     ".aif": "AIFF",
     ".aifc": "AIFF",
     ".bwf": "WAV",
@@ -43,9 +42,9 @@ _FORMAT_OF_SUFFIX = {f".{name.lower()}": name for name in soundfile.available_fo
 _HEADERLESS_SUFFIXES = frozenset({".raw", ".pcm", ".08", ".16"})
 _UNREADABLE_SUFFIXES = frozenset({".aac", ".amr", ".m4a", ".shn", ".webm", ".wma"})
 # Unreadable kinds count as audio, so that a folder's recordings are refused by name and never passed over.
-AUDIO_SUFFIXES = frozenset(_FORMAT_OF_SUFFIX) | _HEADERLESS_SUFFIXES | _UNREADABLE_SUFFIXES
+AUDIO_SUFFIXES = frozenset(FORMAT_OF_SUFFIX) | _HEADERLESS_SUFFIXES | _UNREADABLE_SUFFIXES
 _COMMON_HEADERS = (b"RIFF", b"RIFX", b"RF64", b"riff", b"NIST_1A", b"fLaC", b"OggS", b"FORM", b"caff", b".snd")
-_BLOCK_SAMPLES = 1 << 16
+BLOCK_SAMPLES = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -155,28 +154,6 @@ def as_float_samples(array: ArrayLike) -> Samples:
     return (samples.astype(np.float32) - centre) / half_range
 
 
-def write_audio(path: str | Path, samples: ArrayLike, sample_rate: int) -> None:
-    """Write the format that the suffix names, or WAV without one. A peak above full scale scales the whole down."""
-    suffix = Path(path).suffix.lower() or ".wav"
-    if suffix not in _FORMAT_OF_SUFFIX:
-        raise FragdecError(f"{path}: cannot write {suffix} audio; end the name in .wav, .flac or .ogg")
-    scaled = as_float_samples(samples)
-    peak = float(np.abs(scaled).max(initial=0.0))
-    if peak > 1:
-        scaled = scaled * np.float32(32767 / 32768 / peak)
-    microphones = scaled.shape[1] if scaled.ndim == 2 else 1
-    subtype = "OPUS" if suffix == ".opus" else None
-    with write_atomically(path) as temporary:
-        try:
-            with soundfile.SoundFile(
-                temporary, "w", sample_rate, microphones, subtype, format=_FORMAT_OF_SUFFIX[suffix]
-            ) as file:
-                for start in range(0, len(scaled), _BLOCK_SAMPLES):  # One long write overflows Vorbis's stack.
-                    file.write(scaled[start : start + _BLOCK_SAMPLES])
-        except soundfile.LibsndfileError as error:
-            raise FragdecError(f"{path}: cannot be written ({error.error_string})") from None
-
-
 class _ForwardSoundFile(soundfile.SoundFile):
     def seekable(self) -> bool:
         # soundfile seeks after every read, which restarts a lossy decoder with a click.
@@ -191,7 +168,7 @@ def _decoded_copy(file: soundfile.SoundFile, name: str, end_s: float) -> Iterato
         try:
             with soundfile.SoundFile(copy, "w", file.samplerate, file.channels, "FLOAT") as sink:
                 while sink.frames <= end_s * file.samplerate and len(
-                    block := file.read(_BLOCK_SAMPLES, dtype="float32")
+                    block := file.read(BLOCK_SAMPLES, dtype="float32")
                 ):
                     sink.write(block)
         except soundfile.LibsndfileError as error:
@@ -206,7 +183,7 @@ def _open_sound_file(path: Path, name: str, raw: RawFormat | None) -> soundfile.
     if _announces_shorten(head):
         raise FragdecError(f"{name}: compressed with shorten; convert it with `sph2pipe -f wav`")
     # libsndfile is not asked whether there is a header, as it takes some plain samples for MP3 frames.
-    may_be_headerless = not head.startswith(_COMMON_HEADERS) and (suffix == ".wav" or suffix not in _FORMAT_OF_SUFFIX)
+    may_be_headerless = not head.startswith(_COMMON_HEADERS) and (suffix == ".wav" or suffix not in FORMAT_OF_SUFFIX)
     if may_be_headerless and suffix in _UNREADABLE_SUFFIXES:
         raise FragdecError(f"{name}: cannot read {suffix} audio; convert it to WAV or FLAC")
     if may_be_headerless and raw:

@@ -6,7 +6,7 @@ from pathlib import Path
 import jinja2
 
 from fragdec.decoder import Decoder
-from fragdec.formats.audio import write_audio
+from fragdec.formats.audio_output import write_audio
 from fragdec.formats.files import write_lines
 from fragdec.formats.utterances import find_utterances
 from fragdec.reports.picture import decode_figure

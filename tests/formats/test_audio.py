@@ -3,7 +3,8 @@ import pytest
 import soundfile
 
 from fragdec.errors import FragdecError
-from fragdec.formats.audio import RawFormat, as_float_samples, open_audio, read_audio, write_audio
+from fragdec.formats.audio import RawFormat, as_float_samples, open_audio, read_audio
+from fragdec.formats.audio_output import write_audio
 
 
 def tone(rate=8000, seconds=0.5):
@@ -112,7 +113,7 @@ def test_an_ogg_file_cut_short_is_reported(tmp_path, caplog):
 
 def test_a_file_cut_short_is_never_passed_in_silence(tmp_path, caplog):
     for path in (tmp_path / "a.wav", tmp_path / "a.flac"):
-        write_audio(path, tone(seconds=3), 8000)
+        soundfile.write(path, tone(seconds=3), 8000)
         path.write_bytes(path.read_bytes()[:4044])
     assert len(read_audio(tmp_path / "a.wav")[0]) == 2000
     assert "a.wav: cut short" in caplog.text
@@ -143,8 +144,3 @@ def test_arrays_come_to_full_scale_units(array):
 def test_odd_arrays_are_refused(array, cause):
     with pytest.raises(FragdecError, match=cause):
         as_float_samples(array)
-
-
-def test_output_above_full_scale_is_scaled(tmp_path):
-    write_audio(tmp_path / "a.wav", 6 * tone(), 8000)
-    np.testing.assert_allclose(read_audio(tmp_path / "a.wav")[0], 2 * tone(), atol=1e-4)

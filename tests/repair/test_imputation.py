@@ -4,7 +4,7 @@ from scipy import stats
 
 from fragdec import Decoder, Exemplars, FragdecError, FrontEnd, Scene
 from fragdec.cues.level import DEPTH_DB
-from fragdec.formats.audio import write_audio
+from fragdec.formats.audio_output import write_audio
 from fragdec.models.mixtures import Mixtures
 from fragdec.repair.imputation import expected_if_masked
 from fragdec.resources import DEMO
