@@ -7,19 +7,19 @@ import numba
 import numpy as np
 
 from fragdec import Decoder
+from fragdec.acoustic.fast import fast_scorer
+from fragdec.acoustic.gaussians import best_log_densities
+from fragdec.acoustic.scoring import Scoring
 from fragdec.cues.correlogram import correlogram
 from fragdec.formats.utterances import find_utterances
 from fragdec.frontend.gammatone import _filter
 from fragdec.kernels.convolution import convolve
 from fragdec.kernels.lanes import LANES, splat, total
+from fragdec.masks.network import INPUTS, Network
+from fragdec.masks.trunk import STRIDE
 from fragdec.reports.tables import Table
 from fragdec.resources import DEMO
-from fragdec.search.fast import fast_scorer
-from fragdec.search.gaussians import best_log_densities
-from fragdec.search.scoring import Scoring
 from fragdec.search.viterbi import _forward, search
-from fragdec.segregation.network import INPUTS, Network
-from fragdec.segregation.trunk import STRIDE
 from fragdec.speed.timing import race
 
 _STEPS = 100_000

@@ -10,12 +10,12 @@ from material import RATE, Recording, duration_s, wer_percent
 from matplotlib.figure import Figure
 
 from fragdec import Decoder
+from fragdec.acoustic.fast import fast_scorer
+from fragdec.acoustic.scoring import Scoring
 from fragdec.corpora.store import data_folder
 from fragdec.errors import FragdecError
 from fragdec.reports.tables import Table
-from fragdec.search.fast import fast_scorer
 from fragdec.search.graph import NO_NODE, Graph
-from fragdec.search.scoring import Scoring
 from fragdec.search.viterbi import search
 from fragdec.speed.timing import race
 

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from fragdec import Decoder, Model
 from fragdec.decoding.proposal import uniform_prior
-from fragdec.models.mixtures import Mixtures
+from fragdec.models.gmm import GMMs
 from fragdec.models.topology import Topology
 from fragdec.reports.tables import Table
 from fragdec.speed.timing import race
@@ -32,8 +32,8 @@ def _more_words(model: Model, copies: int) -> Model:
 
 
 def _more_gaussians(model: Model, copies: int) -> Model:
-    def repeated(mixtures: Mixtures) -> Mixtures:
-        return Mixtures(
+    def repeated(mixtures: GMMs) -> GMMs:
+        return GMMs(
             *(
                 np.repeat(part, copies, axis=1)
                 for part in (mixtures.weights / copies, mixtures.means, mixtures.variances)

@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fragdec.decoder import Decoder
-    from fragdec.decoding.result import Result
     from fragdec.decoding.separation import Separation
     from fragdec.errors import FragdecError
-    from fragdec.frontend.settings import FrontEnd
+    from fragdec.frontend.grid import FrontEnd
+    from fragdec.masks.adapters import MelGrid, StftGrid, mask_from_waveform
+    from fragdec.masks.evidence import Evidence
+    from fragdec.masks.folder import MaskFolder
+    from fragdec.masks.plugins import oracle
     from fragdec.models.model import Model
     from fragdec.repair.exemplars import Exemplars
+    from fragdec.result import Result
     from fragdec.scene import Scene
-    from fragdec.segregation.adapters import MelGrid, StftGrid, mask_from_waveform
-    from fragdec.segregation.evidence import Evidence
-    from fragdec.segregation.mask_folder import MaskFolder
-    from fragdec.segregation.plugins import oracle
     from fragdec.two_talker_decoder import TwoTalkerDecoder
 
 __all__ = [
@@ -39,20 +39,20 @@ __all__ = [
 # Imported on first use, so that `fragdec --help` need not wait for numba.
 _MODULES = {
     "Decoder": "decoder",
-    "Evidence": "segregation.evidence",
+    "Evidence": "masks.evidence",
     "Exemplars": "repair.exemplars",
     "FragdecError": "errors",
-    "FrontEnd": "frontend.settings",
-    "MaskFolder": "segregation.mask_folder",
-    "MelGrid": "segregation.adapters",
+    "FrontEnd": "frontend.grid",
+    "MaskFolder": "masks.folder",
+    "MelGrid": "masks.adapters",
     "Model": "models.model",
-    "Result": "decoding.result",
+    "Result": "result",
     "Scene": "scene",
     "Separation": "decoding.separation",
-    "StftGrid": "segregation.adapters",
+    "StftGrid": "masks.adapters",
     "TwoTalkerDecoder": "two_talker_decoder",
-    "mask_from_waveform": "segregation.adapters",
-    "oracle": "segregation.plugins",
+    "mask_from_waveform": "masks.adapters",
+    "oracle": "masks.plugins",
 }
 
 

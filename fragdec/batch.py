@@ -13,11 +13,11 @@ from typing import Any, TypeVar
 from threadpoolctl import threadpool_limits
 
 from fragdec.decoder import Decoder
-from fragdec.decoding.result import Result
 from fragdec.errors import FragdecError
 from fragdec.formats.utterance import Utterance
+from fragdec.masks.plugins import start_run
 from fragdec.progress import track
-from fragdec.segregation.plugins import start_run
+from fragdec.result import Result
 from fragdec.two_talker_decoder import TwoTalkerDecoder
 
 AnyDecoder = Decoder | TwoTalkerDecoder

@@ -13,21 +13,21 @@ from fragdec.decoding.arguments import as_grammar, as_model, refuse_oracles
 from fragdec.decoding.blocks import Explained, blocks_of, join_blocks
 from fragdec.decoding.engine import Engine, Explanation
 from fragdec.decoding.proposal import FragmentFunction, PriorFunction, Proposer, find_fragments, find_prior
-from fragdec.decoding.recording import Audio, Recording, open_recording
 from fragdec.decoding.restoration import find_imputer
-from fragdec.decoding.result import Result
 from fragdec.decoding.separation import Separation, separate_blocks
-from fragdec.decoding.settings import Settings, knows_only_digits, settings_for
 from fragdec.errors import FragdecError
-from fragdec.frontend.settings import frames_in
+from fragdec.frontend.grid import frames_in
+from fragdec.masks.estimators import Estimator, MaskFunction, find_estimator
+from fragdec.masks.weights import CueWeights, bundled_weights
 from fragdec.models.grammar import Grammar
 from fragdec.models.model import Model
+from fragdec.recording import Audio, Recording, open_recording
 from fragdec.repair.exemplars import Exemplars
 from fragdec.repair.features import FeatureKind, features_of
+from fragdec.result import Result
 from fragdec.scene import Scene
 from fragdec.search.viterbi import AT_THE_START
-from fragdec.segregation.estimators import Estimator, MaskFunction, find_estimator
-from fragdec.segregation.weights import CueWeights, bundled_weights
+from fragdec.settings import Settings, knows_only_digits, settings_for
 
 Method = Literal["fragments", "fixed", "none"]
 

@@ -14,8 +14,8 @@ from fragdec.errors import FragdecError
 from fragdec.formats.audio import as_float_samples
 from fragdec.frontend.decibels import to_db
 from fragdec.frontend.gammatone import Filtered, filter_samples
+from fragdec.frontend.grid import FrontEnd, frame_times_s
 from fragdec.frontend.mel import mel_power
-from fragdec.frontend.settings import FrontEnd, frame_times_s
 from fragdec.frontend.waveform import mono_at_rate
 
 

@@ -15,17 +15,17 @@ from fragdec.decoding.blocks import Block, Explained, blocks_of, join_blocks
 from fragdec.decoding.casting import in_order_of, pair_scores
 from fragdec.decoding.engine import Engine, Explanation
 from fragdec.decoding.proposal import FragmentFunction, Proposer, find_fragments
-from fragdec.decoding.recording import Audio, Recording, open_recording
-from fragdec.decoding.result import Result
 from fragdec.decoding.separation import Separation, separate_blocks
-from fragdec.decoding.settings import Settings, knows_only_digits, settings_for
 from fragdec.decoding.two_talkers import FROM_THE_START, TwoTalkerEngine
 from fragdec.errors import FragdecError
+from fragdec.masks.voices import find_voice_estimator
+from fragdec.masks.weights import bundled_weights
 from fragdec.models.grammar import Grammar
 from fragdec.models.model import Model
+from fragdec.recording import Audio, Recording, open_recording
+from fragdec.result import Result
 from fragdec.scene import Scene
-from fragdec.segregation.voices import find_voice_estimator
-from fragdec.segregation.weights import bundled_weights
+from fragdec.settings import Settings, knows_only_digits, settings_for
 
 Talked = TypeVar("Talked")
 

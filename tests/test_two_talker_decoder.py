@@ -15,7 +15,7 @@ from fragdec.decoding import blocks
 from fragdec.evaluation.alignment import count_errors
 from fragdec.evaluation.talkers import pair_talkers
 from fragdec.formats.word_maps import DIGIT_WORD_MAP
-from fragdec.segregation.network import BUNDLED_NETWORK
+from fragdec.masks.network import BUNDLED_NETWORK
 
 SPEAKERS = ("jackson", "nicolas", "theo")
 
@@ -121,7 +121,7 @@ def test_the_pair_that_is_talking_is_picked_and_named(models, strings, pairs):
 
 
 def test_the_exact_search_scores_at_least_as_well_as_the_fast_one_on_its_scores(pairs):
-    from fragdec.search.two_sources import alternate
+    from fragdec.search.factorial import alternate
 
     decoder, scene = TwoTalkerDecoder(exact=True), Scene(apart(pairs[0]).sum(0)[:7000], 8000)
     engine = decoder.cast([])

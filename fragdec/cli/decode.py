@@ -15,8 +15,8 @@ from fragdec.errors import FragdecError
 
 if TYPE_CHECKING:
     from fragdec.batch import AnyDecoder, Workers
-    from fragdec.decoding.result import Result
     from fragdec.formats.utterance import Utterance
+    from fragdec.result import Result
 
 
 @click.command()

@@ -9,7 +9,7 @@ from fragdec.corpora import catalogue
 from fragdec.corpora.strings import corpus_speech, read_speech, seeded
 from fragdec.formats.utterances import Utterance
 from fragdec.formats.word_maps import DIGITS
-from fragdec.frontend.settings import FRAMES_PER_S
+from fragdec.frontend.grid import FRAMES_PER_S
 
 RECORDED = {
     "steady": ("rain", "helicopter", "sea", "chainsaw"),

@@ -11,7 +11,7 @@ import soxr
 from fragdec.corpora import catalogue
 from fragdec.formats.utterances import Utterance
 from fragdec.formats.word_maps import DIGITS
-from fragdec.frontend.settings import FRAMES_PER_S
+from fragdec.frontend.grid import FRAMES_PER_S
 from fragdec.frontend.waveform import mono_at_rate
 
 _ACTIVE_RANGE_DB = 25.0

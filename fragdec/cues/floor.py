@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from fragdec.frontend.settings import frames_in
+from fragdec.frontend.grid import frames_in
 
 _SMOOTHING = frames_in(0.05)
 _PHRASE = frames_in(1.61)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import fft, ndimage
 
 from fragdec.frontend.decibels import to_db
-from fragdec.frontend.settings import FrontEnd
+from fragdec.frontend.grid import FrontEnd
 
 BINS = 128  # Of 21 Hz, from 62 to 2708 Hz.
 _FIRST_BIN = 3

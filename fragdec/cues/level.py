@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from fragdec.frontend.decibels import to_db, to_power
-from fragdec.frontend.settings import FRAMES_PER_S, frames_in
+from fragdec.frontend.grid import FRAMES_PER_S, frames_in
 
 DEPTH_DB = 45.0
 _SYLLABLE = frames_in(0.15)

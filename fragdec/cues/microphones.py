@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from fragdec.frontend.adapters import channel_responses, short_time_spectrum
 from fragdec.frontend.decibels import to_db
-from fragdec.frontend.settings import FrontEnd
+from fragdec.frontend.grid import FrontEnd
+from fragdec.frontend.regridding import channel_responses, short_time_spectrum
 
 LAGS_S = np.linspace(-1e-3, 1e-3, 41)  # Sound crosses 34 cm in a millisecond.
 _WINDOW_S = 0.032

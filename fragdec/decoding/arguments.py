@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from fragdec.errors import FragdecError
+from fragdec.masks.plugins import Plugin
 from fragdec.models.grammar import Grammar
 from fragdec.models.model import Model
-from fragdec.segregation.plugins import Plugin
 
 ModelOrPath = Model | str | os.PathLike[str]
 

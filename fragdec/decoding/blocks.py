@@ -12,14 +12,14 @@ import numpy as np
 
 from fragdec.decoding.confidence import frame_confidences
 from fragdec.decoding.engine import Explanation
-from fragdec.decoding.recording import Recording
-from fragdec.decoding.result import Fragment, Result
 from fragdec.formats.words import Word
-from fragdec.frontend.settings import FRAMES_PER_S, FrontEnd
+from fragdec.frontend.grid import FRAMES_PER_S, FrontEnd
+from fragdec.masks.evidence import Evidence
 from fragdec.progress import track
+from fragdec.recording import Recording
+from fragdec.result import Fragment, Result
 from fragdec.scene import Scene
 from fragdec.search.graph import word_spans
-from fragdec.segregation.evidence import Evidence
 
 BLOCK_S = 50
 CONTEXT_S = 5

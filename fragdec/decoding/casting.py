@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fragdec.acoustic.exact import ScoreTable
 from fragdec.decoding.engine import Engine
 from fragdec.decoding.proposal import no_proposal
 from fragdec.decoding.view import View, estimate_level_db, make_view
+from fragdec.fragments.owners import NEITHER, JointPrior
+from fragdec.fragments.schedule import make_schedule
+from fragdec.masks.voice_order import audible_contrast
+from fragdec.masks.voices import Voices, exchanged
 from fragdec.scene import Scene
-from fragdec.search.exact import ScoreTable
-from fragdec.search.schedule import make_schedule
-from fragdec.search.two_sources import Talker, alternate
+from fragdec.search.factorial import Talker, alternate
 from fragdec.search.viterbi import search
-from fragdec.segregation.ownership import NEITHER, JointPrior
-from fragdec.segregation.voice_order import audible_contrast
-from fragdec.segregation.voices import Voices, exchanged
 
 _WORD_FRAMES = 30
 _SLICE_FRAMES = 6

@@ -4,12 +4,12 @@ from itertools import pairwise
 
 import numpy as np
 
+from fragdec.acoustic.gaussians import best_log_densities
 from fragdec.decoding.engine import Explanation
 from fragdec.frontend.cepstra import cepstral_features
 from fragdec.frontend.decibels import to_power
+from fragdec.masks.evidence import sigmoid
 from fragdec.models.topology import SILENCE, Topology
-from fragdec.search.gaussians import best_log_densities
-from fragdec.segregation.evidence import sigmoid
 
 _STRIDE = 3  # Neighbouring frames say much the same, and scoring every state is the main cost.
 # A logistic regression, fitted on noisy digits of the dev split.

@@ -5,22 +5,22 @@ from functools import cached_property
 
 import numpy as np
 
+from fragdec.acoustic.exact import ScoreTable, exact_scores
+from fragdec.acoustic.fast import fast_scorer, fast_scores
+from fragdec.acoustic.gaussians import pack_for_densities, pack_for_marginals
+from fragdec.acoustic.observation import Cells, Features
+from fragdec.acoustic.scoring import Scoring
 from fragdec.decoding.proposal import Proposal, Proposer, no_proposal
-from fragdec.decoding.settings import Settings
 from fragdec.decoding.view import View, estimate_level_db, make_view
+from fragdec.fragments.schedule import Schedule
+from fragdec.masks.evidence import Evidence
 from fragdec.models.grammar import Grammar, word_loop
 from fragdec.models.model import Model
 from fragdec.models.topology import SILENCE
 from fragdec.scene import Scene
-from fragdec.search.exact import ScoreTable, exact_scores
-from fragdec.search.fast import fast_scorer, fast_scores
-from fragdec.search.gaussians import pack_for_densities, pack_for_marginals
 from fragdec.search.graph import Span, compile_graph, word_spans
-from fragdec.search.observation import Cells, Features
-from fragdec.search.schedule import Schedule
-from fragdec.search.scoring import Scoring
 from fragdec.search.viterbi import AT_THE_START, BestPath, search
-from fragdec.segregation.evidence import Evidence
+from fragdec.settings import Settings
 
 
 @dataclass(frozen=True, eq=False)

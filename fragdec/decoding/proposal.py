@@ -6,18 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fragdec.decoding.settings import Settings
 from fragdec.errors import FragdecError
+from fragdec.fragments.bands import band_fragments
+from fragdec.fragments.grouping import group_cells
+from fragdec.fragments.prior import fragment_features
+from fragdec.fragments.regions import Fragments
+from fragdec.masks.cue_features import link_features, weighted_sum
+from fragdec.masks.direction import direction_changes, strangeness
+from fragdec.masks.evidence import Evidence
+from fragdec.masks.plugins import find_plugin
+from fragdec.masks.weights import CueWeights
 from fragdec.scene import Scene
-from fragdec.segregation.cue_evidence import link_features, weighted_sum
-from fragdec.segregation.direction import direction_changes, strangeness
-from fragdec.segregation.evidence import Evidence
-from fragdec.segregation.fragments import Fragments
-from fragdec.segregation.grouping import group_cells
-from fragdec.segregation.plugins import find_plugin
-from fragdec.segregation.prior import fragment_features
-from fragdec.segregation.textbook import band_fragments
-from fragdec.segregation.weights import CueWeights
+from fragdec.settings import Settings
 
 FragmentFunction = Callable[[Scene, np.ndarray], np.ndarray]  # A scene and its mask, to each cell's region number.
 PriorFunction = Callable[[Scene, np.ndarray, Fragments], np.ndarray]  # To each fragment's log odds of speech.

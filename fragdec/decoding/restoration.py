@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
+from fragdec.acoustic.imputation import expected_if_masked
 from fragdec.cues.level import DEPTH_DB
 from fragdec.decoding.engine import Engine, Explanation
 from fragdec.errors import FragdecError
 from fragdec.frontend.decibels import to_db, to_power
 from fragdec.repair.exemplars import Exemplars, bundled_exemplars
-from fragdec.repair.imputation import expected_if_masked
 
 _FLOOR_POWER = 10 ** (-DEPTH_DB / 10)
 _LEAST_POWER = _FLOOR_POWER / 10

@@ -8,12 +8,12 @@ import numpy as np
 
 from fragdec.decoding.blocks import Block, Explained, join_blocks
 from fragdec.decoding.engine import Explanation
-from fragdec.decoding.recording import Recording
 from fragdec.decoding.restoration import LEAST_GAIN, speech_gains
-from fragdec.decoding.result import Result
 from fragdec.formats.audio_output import write_audio
+from fragdec.frontend.grid import FRAMES_PER_S
 from fragdec.frontend.resynthesis import apply_gains
-from fragdec.frontend.settings import FRAMES_PER_S
+from fragdec.recording import Recording
+from fragdec.result import Result
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,13 +11,13 @@ from fragdec.decoding.casting import follow_talkers
 from fragdec.decoding.engine import Engine, Explanation
 from fragdec.decoding.proposal import Proposal, Proposer
 from fragdec.decoding.view import View, estimate_level_db, make_view
+from fragdec.fragments.owners import HELD_FRAMES, JointPrior, log_shares, pitch_terms
+from fragdec.fragments.regions import Fragments
+from fragdec.masks.voices import Voices, contrast
 from fragdec.scene import Scene
-from fragdec.search.two_sources import JointPath, Talker, alternate
-from fragdec.search.two_sources_exact import refuse_too_many, search_exactly
+from fragdec.search.factorial import JointPath, Talker, alternate
+from fragdec.search.factorial_exact import refuse_too_many, search_exactly
 from fragdec.search.viterbi import AT_THE_START, BestPath
-from fragdec.segregation.fragments import Fragments
-from fragdec.segregation.ownership import HELD_FRAMES, JointPrior, log_shares, pitch_terms
-from fragdec.segregation.voices import Voices, contrast
 
 FROM_THE_START = (AT_THE_START, AT_THE_START)
 

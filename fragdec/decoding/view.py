@@ -5,18 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from fragdec.acoustic.gaussians import Packed
+from fragdec.acoustic.imputation import expected_if_masked
+from fragdec.acoustic.observation import Cells, Features, marginal_cells, repaired_features
 from fragdec.cues.level import DEPTH_DB, relative_db, speech_level_db
 from fragdec.decoding.proposal import Proposal
-from fragdec.decoding.settings import Settings
+from fragdec.fragments.regions import Fragments
+from fragdec.fragments.schedule import Schedule, make_schedule
 from fragdec.frontend.decibels import to_power
-from fragdec.frontend.settings import frames_in
-from fragdec.repair.imputation import expected_if_masked
+from fragdec.frontend.grid import frames_in
+from fragdec.masks.evidence import Evidence, logit, sigmoid
 from fragdec.scene import Scene
-from fragdec.search.gaussians import Packed
-from fragdec.search.observation import Cells, Features, marginal_cells, repaired_features
-from fragdec.search.schedule import Schedule, make_schedule
-from fragdec.segregation.evidence import Evidence, logit, sigmoid
-from fragdec.segregation.fragments import Fragments
+from fragdec.settings import Settings
 
 _GLIMPSE_CELLS = 2
 _NEAR_A_GLIMPSE = frames_in(0.51)

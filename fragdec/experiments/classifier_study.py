@@ -9,7 +9,6 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from fragdec.decoding.engine import Engine
-from fragdec.decoding.settings import settings_for
 from fragdec.evaluation.mask_errors import MaskCounts, count_cells
 from fragdec.evaluation.results import Item, Outcome, Results, SystemResults
 from fragdec.evaluation.scoresheet import Scoresheet
@@ -20,6 +19,9 @@ from fragdec.experiments.store import digest, file_digest, read_json, write_json
 from fragdec.experiments.study import Written
 from fragdec.experiments.systems import Hearing, Plan, build_system, plan_system
 from fragdec.formats.files import write_atomically, write_lines
+from fragdec.masks.classifier import Classifier
+from fragdec.masks.classifier_features import Enrolment, joined, measure
+from fragdec.masks.evidence import Evidence
 from fragdec.models.jsgf import read_jsgf
 from fragdec.models.model import Model
 from fragdec.reports.classifiers import Scored, accuracy_tables, cell_counts_csv, curve_figure, masks_figure
@@ -27,9 +29,7 @@ from fragdec.reports.page import Chapter
 from fragdec.reports.plots import save_figure
 from fragdec.reports.sections import Plot
 from fragdec.reports.tables import counts_csv, summary_tables
-from fragdec.segregation.classifier import Classifier
-from fragdec.segregation.classifier_features import Familiar, joined, measure
-from fragdec.segregation.evidence import Evidence
+from fragdec.settings import settings_for
 
 
 class _Setup(NamedTuple):
@@ -48,8 +48,8 @@ class _Examiner:
         self.setup, self.classifiers = setup, list(map(Classifier.load, setup.paths))
         self.features = {feature for classifier in self.classifiers for feature in classifier.features}
         # They learnt from the same mixtures, so all that know the speakers or the place agree on them.
-        speakers, cancellers = zip(*(classifier.familiar for classifier in self.classifiers), strict=True)
-        self.familiar = Familiar(max(speakers, key=len), max(cancellers, key=len))
+        speakers, cancellers = zip(*(classifier.enrolment for classifier in self.classifiers), strict=True)
+        self.enrolment = Enrolment(max(speakers, key=len), max(cancellers, key=len))
         self.systems = list(map(build_system, setup.plans))
         grammar = read_jsgf(setup.grammar) if setup.grammar else None
         model = Model.load(setup.model)
@@ -58,7 +58,7 @@ class _Examiner:
     def examine(self, index: int) -> tuple[Item, list[MaskCounts], list[Outcome]]:
         trial = self.setup.trials.trial(index)
         scene, reliable = trial.scene, reliable_cells(trial)
-        measurements = measure(scene, self.features, self.familiar)
+        measurements = measure(scene, self.features, self.enrolment)
         margins = [own.margins(joined(measurements, own.features)) for own in self.classifiers]
         masks = (Classifier.mask_from(own, scene) for own in margins[: self.setup.decoded])
         outcomes = [outcome_of(Hearing.of(self.engine.explain(scene, Evidence(mask))), trial) for mask in masks]

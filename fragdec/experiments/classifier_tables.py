@@ -10,7 +10,7 @@ from pydantic import (
 
 from fragdec.experiments.recipe_fields import Choices, Decibels, Table
 from fragdec.experiments.recipe_tables import System
-from fragdec.segregation.classifier_features import Feature
+from fragdec.masks.classifier_features import Feature
 from fragdec.training.classifier import MOST_RBF_FRAMES, Kernel
 
 

@@ -15,10 +15,10 @@ from fragdec.experiments.materials import Materials
 from fragdec.experiments.recipe_tables import Mixing
 from fragdec.experiments.room_trials import RoomTrials
 from fragdec.experiments.trials import Trial
+from fragdec.masks.classifier import Classifier
+from fragdec.masks.classifier_features import FRONT_END, Enrolment, Feature, Inputs, Measurements, joined, measure
+from fragdec.masks.simple import oracle_mask
 from fragdec.progress import log
-from fragdec.segregation.classifier import Classifier
-from fragdec.segregation.classifier_features import FRONT_END, Familiar, Feature, Inputs, Measurements, joined, measure
-from fragdec.segregation.masks import oracle_mask
 from fragdec.training.canceller import fit_canceller
 from fragdec.training.classifier import Frames, Parameters, choose_parameters, fit_machines
 
@@ -47,10 +47,10 @@ class Classifiers:
         return RoomTrials(conditions, room, study.places, self.materials.recipe.front_end)
 
     @cached_property
-    def _familiar(self) -> Familiar:
+    def _familiar(self) -> Enrolment:
         trials, count = self.trials("train"), min(self.study.training_mixtures, _CANCELLER_UTTERANCES)
         talk = (trials.trial(index).truth[0].on(FRONT_END).stereo for index in range(count))
-        return Familiar(tuple(sorted({speech.speaker for speech in trials.strings})), fit_canceller(talk))
+        return Enrolment(tuple(sorted({speech.speaker for speech in trials.strings})), fit_canceller(talk))
 
     def path(self, row: ClassifierRow) -> Path:
         settings = self.study.model_dump(exclude=_NOT_FOR_TRAINING)
@@ -98,9 +98,9 @@ class Classifiers:
         Classifier(tuple(row.features), self._familiar.needed_by(row.features), machines, provenance).save(path)
 
 
-def _sample_frames(features: set[Feature], familiar: Familiar, count: int, trials: RoomTrials, index: int) -> _Sample:
+def _sample_frames(features: set[Feature], enrolment: Enrolment, count: int, trials: RoomTrials, index: int) -> _Sample:
     """Neighbouring frames are much alike, so a few from each of many mixtures teach more."""
     trial = trials.trial(index)
     frames = seeded(trials.conditions[0].seed, "frames", index).permutation(trial.scene.shape[0])[:count]
-    measured = {name: inputs.rows(frames) for name, inputs in measure(trial.scene, features, familiar).items()}
+    measured = {name: inputs.rows(frames) for name, inputs in measure(trial.scene, features, enrolment).items()}
     return measured, reliable_cells(trial)[frames], np.full(len(frames), trials.fold(index))

@@ -10,7 +10,7 @@ from fragdec.formats.audio_output import write_audio
 from fragdec.formats.files import refuse_unless_empty
 from fragdec.formats.kaldi import write_data_directory
 from fragdec.formats.utterance import Utterance
-from fragdec.frontend.settings import FrontEnd
+from fragdec.frontend.grid import FrontEnd
 
 
 def export_mixtures(supplies: Supplies, folder: Path, workers: Workers) -> dict[str, int]:

@@ -12,22 +12,22 @@ from fragdec.batch import Workers
 from fragdec.corpora import catalogue
 from fragdec.corpora.sources import Source
 from fragdec.corpora.strings import Speech, read_speech
-from fragdec.decoding.settings import tuned_settings
 from fragdec.errors import FragdecError
 from fragdec.experiments.recipe import Recipe
 from fragdec.experiments.recipe_tables import LEFT_OUT_CUES, Fold, Training
 from fragdec.experiments.store import Store
 from fragdec.experiments.supplies import Supplies
 from fragdec.formats.utterance import Utterance
-from fragdec.frontend.settings import FrontEnd
+from fragdec.frontend.grid import FrontEnd
+from fragdec.masks.estimators import Estimator
+from fragdec.masks.network import BUNDLED_NETWORK, Network
+from fragdec.masks.simple import cue_mask
+from fragdec.masks.voice_network import BUNDLED_VOICES
+from fragdec.masks.weights import BUNDLED_WEIGHTS
 from fragdec.models.model import BUNDLED_MODEL, Model
 from fragdec.progress import log, track
 from fragdec.repair.exemplars import BUNDLED_EXEMPLARS
-from fragdec.segregation.estimators import Estimator
-from fragdec.segregation.masks import cue_mask
-from fragdec.segregation.network import BUNDLED_NETWORK, Network
-from fragdec.segregation.voice_network import BUNDLED_VOICES
-from fragdec.segregation.weights import BUNDLED_WEIGHTS
+from fragdec.settings import tuned_settings
 from fragdec.training.baselines import train_baseline
 from fragdec.training.corpus import train_on_utterances
 from fragdec.training.cue_weights import Labelled, fit_cell_weights, fit_prior, labelled_scenes

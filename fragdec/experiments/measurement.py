@@ -12,7 +12,7 @@ from fragdec.evaluation.results import MEASURED_SNR, Item, Measures, Outcome, Ti
 from fragdec.evaluation.separation import a_weighted_ratio_db, signal_measures
 from fragdec.experiments.systems import Hearing
 from fragdec.experiments.trials import Trial
-from fragdec.frontend.settings import FRAMES_PER_S
+from fragdec.frontend.grid import FRAMES_PER_S
 from fragdec.models.model import Model
 from fragdec.reports.exhibits import Exhibit
 from fragdec.search.graph import Span, word_spans

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 from fragdec.decoding.proposal import find_fragments, find_prior
 from fragdec.experiments.recipe_tables import LEFT_OUT_CUES
-from fragdec.segregation.estimators import Estimator, find_estimator
-from fragdec.segregation.mask_folder import MaskFolder
-from fragdec.segregation.masks import cue_mask
-from fragdec.segregation.plugins import Plugin
-from fragdec.segregation.weights import BUNDLED_WEIGHTS, CueWeights
+from fragdec.masks.estimators import Estimator, find_estimator
+from fragdec.masks.folder import MaskFolder
+from fragdec.masks.plugins import Plugin
+from fragdec.masks.simple import cue_mask
+from fragdec.masks.weights import BUNDLED_WEIGHTS, CueWeights
 
 
 class Parts(NamedTuple):

@@ -30,7 +30,7 @@ from fragdec.experiments.recipe_tables import (
 )
 from fragdec.experiments.talker_tables import TwoTalkers
 from fragdec.formats.toml_tables import checked_table, read_toml
-from fragdec.frontend.settings import FrontEnd, standard_front_end
+from fragdec.frontend.grid import FrontEnd, standard_front_end
 from fragdec.models.model import BUNDLED_MODEL, Model
 from fragdec.resources import RECIPES
 

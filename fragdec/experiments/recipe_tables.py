@@ -18,9 +18,9 @@ from pydantic import (
 
 from fragdec.corpora.noises import CLASSES
 from fragdec.corpora.placements import PATTERNS, Placement
-from fragdec.decoding.settings import Settings
 from fragdec.experiments.recipe_fields import Decibels, Located, NameOrPlugin, Rate, Table
-from fragdec.segregation.prior import ONSETS, PERIODICITY
+from fragdec.fragments.prior import ONSETS, PERIODICITY
+from fragdec.settings import Settings
 from fragdec.training.baselines import BaselineSettings
 
 LEFT_OUT_CUES = {"no-periodicity": PERIODICITY, "no-onsets": ONSETS}  # The priors that are fitted again without a cue.

@@ -14,7 +14,7 @@ from fragdec.experiments.measurement import described, outcome_of
 from fragdec.experiments.store import Store, file_digest, read_json, write_json
 from fragdec.experiments.systems import Hearing, Plan, build_system
 from fragdec.experiments.trials import Condition, Trial, item_of, make_trial, speech_of
-from fragdec.frontend.settings import FrontEnd
+from fragdec.frontend.grid import FrontEnd
 from fragdec.progress import log
 
 

@@ -8,7 +8,7 @@ from fragdec.corpora.rooms import Room
 from fragdec.corpora.strings import Speech, corpus_speech, join_all, run_together, seeded
 from fragdec.errors import FragdecError
 from fragdec.experiments.trials import Condition, Trial, item_of, speech_of, tracks_of
-from fragdec.frontend.settings import FrontEnd
+from fragdec.frontend.grid import FrontEnd
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ import numpy as np
 from fragdec.decoding.engine import Engine, Explanation
 from fragdec.decoding.proposal import Proposer
 from fragdec.decoding.restoration import find_imputer, speech_gains
-from fragdec.decoding.settings import settings_for
 from fragdec.decoding.view import estimate_level_db
 from fragdec.errors import FragdecError
 from fragdec.experiments.materials import Materials
@@ -19,17 +18,18 @@ from fragdec.experiments.parts import Parts, find_parts
 from fragdec.experiments.recipe_tables import System
 from fragdec.experiments.store import array_digest, digest, file_digest
 from fragdec.experiments.trials import Trial
+from fragdec.fragments.regions import Fragments
 from fragdec.frontend.resynthesis import apply_gains
+from fragdec.masks.evidence import Evidence
+from fragdec.masks.plugins import Plugin
+from fragdec.masks.weights import CueWeights
 from fragdec.models.jsgf import read_jsgf
 from fragdec.models.model import Model
 from fragdec.repair.exemplars import Exemplars
 from fragdec.repair.features import repaired_mel_power
 from fragdec.scene import Scene
 from fragdec.search.graph import Span
-from fragdec.segregation.evidence import Evidence
-from fragdec.segregation.fragments import Fragments
-from fragdec.segregation.plugins import Plugin
-from fragdec.segregation.weights import CueWeights
+from fragdec.settings import settings_for
 from fragdec.training.baselines import Baseline, BaselineSettings
 
 

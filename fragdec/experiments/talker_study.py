@@ -18,7 +18,7 @@ from fragdec.experiments.talker_systems import Listener, build_talker_system
 from fragdec.experiments.talker_tables import TalkerSystem
 from fragdec.experiments.talker_trials import GROUPS, Pairing, pairs_of, talker_trials
 from fragdec.formats.files import write_atomically
-from fragdec.frontend.settings import FrontEnd
+from fragdec.frontend.grid import FrontEnd
 from fragdec.models.model import BUNDLED_MODEL, Model
 from fragdec.reports.exhibits import Exhibit
 from fragdec.reports.page import Chapter

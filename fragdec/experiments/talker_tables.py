@@ -4,9 +4,9 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from fragdec.decoding.settings import Settings
 from fragdec.experiments.recipe_fields import Decibels, Table
 from fragdec.experiments.recipe_tables import check_settings
+from fragdec.settings import Settings
 
 
 class TalkerSystem(Table):

@@ -11,7 +11,7 @@ from fragdec.corpora.mixing import Mixture, at_random_level
 from fragdec.corpora.strings import Speech, digit_strings, seeded
 from fragdec.evaluation.results import Item
 from fragdec.experiments.trials import Trial
-from fragdec.frontend.settings import FrontEnd
+from fragdec.frontend.grid import FrontEnd
 
 GROUPS = {"fsdd": ("same speaker", "different speakers"), "an4": ("same sex", "different sexes")}
 

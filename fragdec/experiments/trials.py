@@ -13,9 +13,9 @@ from fragdec.corpora.sources import OWN, Source, own_noise, own_speech
 from fragdec.corpora.strings import Speech, corpus_speech, digit_strings, seeded
 from fragdec.evaluation.results import CLEAN, Item
 from fragdec.formats.files import file_name_for
-from fragdec.frontend.settings import FrontEnd
+from fragdec.frontend.grid import FrontEnd
+from fragdec.masks.simple import oracle_mask
 from fragdec.scene import Scene
-from fragdec.segregation.masks import oracle_mask
 
 
 class Condition(NamedTuple):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fragdec.frontend.settings import FRAMES_PER_S, FrontEnd
+from fragdec.frontend.grid import FRAMES_PER_S, FrontEnd
 from fragdec.kernels.jit import inner, kernel
 from fragdec.kernels.lanes import LANES, Lanes, load, padded, splat, sqrt, store, where_negative
 

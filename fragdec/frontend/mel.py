@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from fragdec.frontend.settings import FrontEnd
+from fragdec.frontend.grid import FrontEnd
 
 _WINDOW_S = 0.025
 _FFT_S = 0.032

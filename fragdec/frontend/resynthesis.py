@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fragdec.frontend.adapters import interpolated, regrid_channels
-from fragdec.frontend.settings import frame_times_s
+from fragdec.frontend.grid import frame_times_s
+from fragdec.frontend.regridding import interpolated, regrid_channels
 
 _WINDOW_S = 0.032
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from fragdec.errors import FragdecError
-from fragdec.models.mixtures import Mixtures
+from fragdec.models.gmm import GMMs
 from fragdec.models.topology import SILENCE, Topology
 
 
-def to_hmmlearn(topology: Topology, mixtures: Mixtures) -> tuple[dict[str, Any], Any]:
+def to_hmmlearn(topology: Topology, mixtures: GMMs) -> tuple[dict[str, Any], Any]:
     """A GMMHMM for each word, and one for silence. hmmlearn's paths never leave, so a last state always stays."""
     from hmmlearn.hmm import GMMHMM
 
@@ -32,7 +32,7 @@ def to_hmmlearn(topology: Topology, mixtures: Mixtures) -> tuple[dict[str, Any],
 
 def from_hmmlearn(
     words: Mapping[str, Any], silence: Any, last_stay: float = 0.7, silence_stay: float = 0.95
-) -> tuple[Topology, Mixtures]:
+) -> tuple[Topology, GMMs]:
     """From left-to-right GaussianHMMs or GMMHMMs with diagonal covariances, and a silence model of one state.
 
     hmmlearn keeps no probability of leaving a model, so `last_stay` and `silence_stay` supply it.
@@ -52,7 +52,7 @@ def from_hmmlearn(
         for array, part in zip((weights, means, variances), parts, strict=True):
             array[state, : len(part)] = part
     topology = Topology({word.lower(): hmm.n_components for word, hmm in words.items()}, np.concatenate(stays))
-    return topology, Mixtures(weights, means, variances)
+    return topology, GMMs(weights, means, variances)
 
 
 def _states(name: str, hmm: Any) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:

@@ -9,8 +9,8 @@ import numpy as np
 from fragdec.errors import FragdecError
 from fragdec.formats.archive import read_archive, write_archive
 from fragdec.frontend.cepstra import FEATURE_COUNT
-from fragdec.frontend.settings import FrontEnd
-from fragdec.models.mixtures import Mixtures
+from fragdec.frontend.grid import FrontEnd
+from fragdec.models.gmm import GMMs
 from fragdec.models.topology import Topology
 from fragdec.resources import BUNDLED
 
@@ -25,9 +25,9 @@ class Model:
 
     front_end: FrontEnd
     topology: Topology
-    spectral: Mixtures
-    cepstral: Mixtures | None  # Models imported from elsewhere may have none.
-    prior: Mixtures  # One mixture of speech in general, over the ratemap. It fills in masked cells.
+    spectral: GMMs
+    cepstral: GMMs | None  # Models imported from elsewhere may have none.
+    prior: GMMs  # One mixture of speech in general, over the ratemap. It fills in masked cells.
     provenance: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -59,8 +59,8 @@ class Model:
     @classmethod
     def load(cls, path: Path | str = BUNDLED_MODEL) -> "Model":
         def build(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
-            def stream(name: str) -> Mixtures:
-                return Mixtures(*(arrays[f"{name}_{part.name}"].astype(float) for part in fields(Mixtures)))
+            def stream(name: str) -> GMMs:
+                return GMMs(*(arrays[f"{name}_{part.name}"].astype(float) for part in fields(GMMs)))
 
             topology = Topology(header["state_counts"], arrays["stay"])
             cepstral = stream("cepstral") if "cepstral_means" in arrays else None

@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from fragdec.cues.level import DEPTH_DB
 from fragdec.formats.archive import read_archive, write_archive
-from fragdec.frontend.settings import FrontEnd
+from fragdec.frontend.grid import FrontEnd
 from fragdec.resources import BUNDLED
 
 BUNDLED_EXEMPLARS = BUNDLED / "exemplars.npz"

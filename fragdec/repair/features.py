@@ -4,10 +4,10 @@ from typing import Literal
 
 import numpy as np
 
-from fragdec.frontend.adapters import regrid_channels
 from fragdec.frontend.cepstra import cepstral_features
 from fragdec.frontend.decibels import to_db, to_power
-from fragdec.frontend.settings import mel_front_end
+from fragdec.frontend.grid import mel_front_end
+from fragdec.frontend.regridding import regrid_channels
 from fragdec.scene import Scene
 
 FeatureKind = Literal["ratemap", "mel", "mfcc"]

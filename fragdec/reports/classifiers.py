@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 
 from fragdec.evaluation.mask_errors import MaskCounts, count_cells
 from fragdec.evaluation.results import Item, Results
-from fragdec.frontend.settings import FRAMES_PER_S
+from fragdec.frontend.grid import FRAMES_PER_S
 from fragdec.reports.exports import as_csv
 from fragdec.reports.plots import plain
 from fragdec.reports.tables import Table, having, is_noisy, snrs_db

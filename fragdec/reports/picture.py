@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 
 from fragdec.cues.level import DEPTH_DB
 from fragdec.decoding.engine import Explanation
-from fragdec.frontend.settings import FRAMES_PER_S
+from fragdec.frontend.grid import FRAMES_PER_S
 from fragdec.reports.plots import plain
 
 Colour = tuple[float, float, float]

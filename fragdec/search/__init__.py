@@ -1,1 +1,1 @@
-"""Likelihoods of partly hidden speech, and the search for words and fragments."""
+"""The maximum over words and segregations. The search sees a graph and scores, never audio."""

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from fragdec.models.mixtures import Mixtures
-from fragdec.search.fast import fast_scorer
-from fragdec.search.gaussians import NOTHING, pack_for_densities
+from fragdec.acoustic.fast import fast_scorer
+from fragdec.acoustic.gaussians import NOTHING, pack_for_densities
+from fragdec.acoustic.observation import marginal_cells, plain_features
+from fragdec.acoustic.scoring import Scoring
+from fragdec.fragments.schedule import make_schedule
+from fragdec.models.gmm import GMMs
 from fragdec.search.graph import Graph
-from fragdec.search.observation import marginal_cells, plain_features
-from fragdec.search.schedule import make_schedule
-from fragdec.search.scoring import Scoring
 from fragdec.search.viterbi import BestPath, search
 
 _NO_CELLS = marginal_cells(
@@ -17,7 +17,7 @@ _NO_CELLS = marginal_cells(
 
 
 class Recogniser:
-    def __init__(self, mixtures: Mixtures):
+    def __init__(self, mixtures: GMMs):
         self._streams = NOTHING, pack_for_densities(mixtures)
 
     def best_path(self, graph: Graph, features: np.ndarray, beam: float = np.inf) -> BestPath:

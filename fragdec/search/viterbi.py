@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import overload
 
+from fragdec.acoustic.exact import ScoreTable
+from fragdec.acoustic.fast import FastScorer, score_frame
+from fragdec.fragments.schedule import Schedule
 from fragdec.kernels.jit import inner, kernel
 from fragdec.kernels.lanes import aligned_zeros
-from fragdec.search.exact import ScoreTable
-from fragdec.search.fast import FastScorer, score_frame
 from fragdec.search.graph import NO_NODE, Graph
-from fragdec.search.schedule import Schedule
 
 AT_THE_START = -1
 

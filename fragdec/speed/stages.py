@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from fragdec.acoustic.exact import ScoreTable
 from fragdec.batch import AnyDecoder
 from fragdec.decoder import Decoder
 from fragdec.decoding.blocks import BLOCK_S, Block
@@ -14,11 +15,10 @@ from fragdec.decoding.confidence import frame_confidences
 from fragdec.decoding.engine import Engine
 from fragdec.decoding.two_talkers import FROM_THE_START
 from fragdec.decoding.view import make_view
+from fragdec.masks.evidence import Evidence
+from fragdec.masks.voices import Voices
 from fragdec.scene import Scene
-from fragdec.search.exact import ScoreTable
 from fragdec.search.viterbi import search
-from fragdec.segregation.evidence import Evidence
-from fragdec.segregation.voices import Voices
 from fragdec.two_talker_decoder import TwoTalkerDecoder
 
 STAGES = ("front end", "cues", "mask", "fragments", "likelihoods", "search")

@@ -7,14 +7,14 @@ import numpy as np
 
 from fragdec.errors import FragdecError
 from fragdec.frontend.cepstra import cepstral_features
-from fragdec.models.mixtures import Mixtures
+from fragdec.models.gmm import GMMs
 from fragdec.models.model import Model
 from fragdec.models.topology import SILENCE, Topology
 from fragdec.progress import log
 from fragdec.search.recogniser import Recogniser
 from fragdec.training.example import Example
+from fragdec.training.gmm import Statistics, frames_by_state, statistics
 from fragdec.training.hmms import align, aligned_frames
-from fragdec.training.mixtures import Statistics, frames_by_state, statistics
 
 _ROUNDS = 2
 # The old model counts as so many frames: of each Gaussian's mean, of its variance, and of a state's weights and stay.
@@ -46,12 +46,12 @@ def adapt_model(model: Model, ratemaps: Iterable[Example]) -> Model:
     )
 
 
-def _adapted(mixtures: Mixtures, frames: np.ndarray, states: np.ndarray) -> Mixtures:
+def _adapted(mixtures: GMMs, frames: np.ndarray, states: np.ndarray) -> GMMs:
     """Silence stays as it is, so that all speakers' models agree about it."""
     spoken = states != SILENCE
     groups = frames_by_state(frames[spoken], states[spoken], len(mixtures.weights))
 
-    def gather(current: Mixtures) -> Statistics:
+    def gather(current: GMMs) -> Statistics:
         by_state = [statistics(current[state : state + 1], own) for state, own in enumerate(groups)]
         return Statistics(*map(np.stack, zip(*by_state, strict=True)))
 
@@ -66,7 +66,7 @@ def _adapted(mixtures: Mixtures, frames: np.ndarray, states: np.ndarray) -> Mixt
     counts = counts[..., None]
     means = (sums + _MEAN_FRAMES * start) / (counts + _MEAN_FRAMES)
     scatter = np.maximum(squares - 2 * means * sums + counts * means**2, 0)
-    return Mixtures(weights, means, (scatter + _VARIANCE_FRAMES * mixtures.variances) / (counts + _VARIANCE_FRAMES))
+    return GMMs(weights, means, (scatter + _VARIANCE_FRAMES * mixtures.variances) / (counts + _VARIANCE_FRAMES))
 
 
 def _with_durations(topology: Topology, states: np.ndarray) -> Topology:

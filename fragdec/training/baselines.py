@@ -7,18 +7,18 @@ import numpy as np
 
 from fragdec.frontend.cepstra import cepstral_features
 from fragdec.frontend.decibels import to_db
+from fragdec.frontend.grid import mel_front_end
 from fragdec.frontend.resynthesis import apply_gains
-from fragdec.frontend.settings import mel_front_end
+from fragdec.masks.evidence import Evidence
 from fragdec.models.grammar import word_loop
 from fragdec.models.model import Model
 from fragdec.scene import Scene
 from fragdec.search.graph import Span, compile_graph, word_spans
 from fragdec.search.recogniser import Recogniser
-from fragdec.segregation.evidence import Evidence
 from fragdec.training.discriminative import discriminate
 from fragdec.training.example import Example
+from fragdec.training.gmm import fit_states
 from fragdec.training.hmms import variance_floor
-from fragdec.training.mixtures import fit_states
 
 _RANGE_DB = 45.0
 

@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fragdec.segregation.classifier import Machine
-from fragdec.segregation.classifier_features import Feature, Inputs, channel_inputs
+from fragdec.masks.classifier import Machine
+from fragdec.masks.classifier_features import Feature, Inputs, channel_inputs
 
 Kernel = Literal["linear", "rbf", "nystroem"]
 

@@ -10,7 +10,7 @@ from fragdec.batch import Workers
 from fragdec.corpora.strings import Speech, join, read_speech, seeded
 from fragdec.errors import FragdecError
 from fragdec.formats.utterance import Utterance
-from fragdec.frontend.settings import FrontEnd
+from fragdec.frontend.grid import FrontEnd
 from fragdec.models.model import Model
 from fragdec.progress import log
 from fragdec.training.adaptation import adapt_model

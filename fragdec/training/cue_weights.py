@@ -8,15 +8,15 @@ import numpy as np
 
 from fragdec.cues.level import DEPTH_DB
 from fragdec.decoding.proposal import Proposer, candidate_cells
-from fragdec.decoding.settings import Settings
 from fragdec.decoding.view import estimate_level_db
+from fragdec.fragments.prior import fragment_features
+from fragdec.fragments.regions import Fragments
+from fragdec.masks.cue_features import Features, cell_features, link_features
+from fragdec.masks.evidence import Evidence
+from fragdec.masks.simple import cue_mask, oracle_mask
+from fragdec.masks.weights import CueWeights, Weights
 from fragdec.scene import Scene
-from fragdec.segregation.cue_evidence import Features, cell_features, link_features
-from fragdec.segregation.evidence import Evidence
-from fragdec.segregation.fragments import Fragments
-from fragdec.segregation.masks import cue_mask, oracle_mask
-from fragdec.segregation.prior import fragment_features
-from fragdec.segregation.weights import CueWeights, Weights
+from fragdec.settings import Settings
 from fragdec.training.scenes import SceneMaker
 
 _CELLS_PER_SCENE = 200

@@ -10,7 +10,7 @@ import numpy as np
 from fragdec.corpora.strings import Speech, active_rms, by_speaker, corpus_speech, join, join_all, seeded
 from fragdec.formats.word_maps import DIGITS
 from fragdec.frontend.cepstra import cepstral_features
-from fragdec.frontend.settings import FrontEnd, frames_in
+from fragdec.frontend.grid import FrontEnd, frames_in
 from fragdec.search.graph import word_spans
 from fragdec.training.example import Example
 from fragdec.training.hmms import train_hmms

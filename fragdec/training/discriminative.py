@@ -6,17 +6,17 @@ from itertools import chain
 
 import numpy as np
 
+from fragdec.acoustic.gaussians import best_log_densities, pack_for_densities
 from fragdec.batch import ALONE, Workers
+from fragdec.models.gmm import GMMs
 from fragdec.models.grammar import word_loop, word_sequence
-from fragdec.models.mixtures import Mixtures
 from fragdec.models.topology import Topology
 from fragdec.progress import track
-from fragdec.search.gaussians import best_log_densities, pack_for_densities
 from fragdec.search.graph import compile_graph
 from fragdec.search.posteriors import state_posteriors
 from fragdec.training.example import Example
+from fragdec.training.gmm import Statistics, statistics
 from fragdec.training.hmms import variance_floor
-from fragdec.training.mixtures import Statistics, statistics
 
 _ACOUSTIC_SCALE = 0.05
 _BOOST = 0.1  # Nats a frame given to the wrong words, which asks for a margin.
@@ -27,8 +27,8 @@ _NEGLIGIBLE = 0.01
 
 
 def discriminate(
-    topology: Topology, mixtures: Mixtures, examples: Sequence[Example], rounds: int, workers: Workers = ALONE
-) -> Mixtures:
+    topology: Topology, mixtures: GMMs, examples: Sequence[Example], rounds: int, workers: Workers = ALONE
+) -> GMMs:
     """Each round learns from a share of the examples, and the shares take turns."""
     floor = variance_floor(np.concatenate([example.features for example in examples]))
     shares = max(len(examples) // _EXAMPLES_PER_ROUND, 1)
@@ -41,11 +41,11 @@ def discriminate(
             own, weights = frames[state == s], excess[state == s]
             wanted, unwanted = (statistics(mixtures[s : s + 1], own, np.maximum(sign * weights, 0)) for sign in (1, -1))
             means[s], variances[s] = _extended_baum_welch(means[s], variances[s], wanted, unwanted)
-        mixtures = Mixtures(mixtures.weights, means, np.maximum(variances, floor))
+        mixtures = GMMs(mixtures.weights, means, np.maximum(variances, floor))
     return mixtures
 
 
-def _disagreements(topology: Topology, mixtures: Mixtures, examples: Sequence[Example]) -> list[tuple[np.ndarray, ...]]:
+def _disagreements(topology: Topology, mixtures: GMMs, examples: Sequence[Example]) -> list[tuple[np.ndarray, ...]]:
     """Frames, states, and how much likelier the state is there with the transcript than without."""
     packed, loop = pack_for_densities(mixtures), compile_graph(topology, word_loop(topology.words))
     membership = np.eye(1 + len(topology.words))[topology.word_of_state]

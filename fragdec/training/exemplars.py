@@ -7,7 +7,7 @@ import numpy as np
 from fragdec.corpora.strings import Speech, seeded
 from fragdec.cues.level import DEPTH_DB
 from fragdec.errors import FragdecError
-from fragdec.frontend.settings import FrontEnd, frames_in
+from fragdec.frontend.grid import FrontEnd, frames_in
 from fragdec.repair.exemplars import Exemplars
 from fragdec.training.word_models import clean_levels_db
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fragdec.errors import FragdecError
-from fragdec.models.mixtures import Mixtures
+from fragdec.models.gmm import GMMs
 from fragdec.models.topology import Topology
 from fragdec.progress import track
 from fragdec.training.example import Example
@@ -15,7 +15,7 @@ from fragdec.training.example import Example
 _FIRST_EXAMPLES = 30
 
 
-def first_estimates(examples: Sequence[Example], states: int, floor: np.ndarray) -> tuple[Topology, Mixtures]:
+def first_estimates(examples: Sequence[Example], states: int, floor: np.ndarray) -> tuple[Topology, GMMs]:
     """Share each example's loud frames evenly among its words, and let hmmlearn fit one Gaussian a state."""
     tokens, quiet = defaultdict(list), []
     for example in sorted(examples, key=lambda example: len(example.words)):  # Short strings divide best.
@@ -35,7 +35,7 @@ def first_estimates(examples: Sequence[Example], states: int, floor: np.ndarray)
     for word in track(words, "First estimates", len(words)):
         parts.append(_fit_word(tokens[word][:: 1 + len(tokens[word]) // _FIRST_EXAMPLES], states, floor))
     means, variances = (np.concatenate(part)[:, None] for part in zip(*parts, strict=True))
-    mixtures = Mixtures(np.ones((len(means), 1)), means, np.maximum(variances, floor))
+    mixtures = GMMs(np.ones((len(means), 1)), means, np.maximum(variances, floor))
     topology = Topology(dict.fromkeys(words, states), np.full(len(means), 0.8))
     return topology, mixtures
 

@@ -9,15 +9,15 @@ import numpy as np
 
 from fragdec.batch import ALONE, Workers
 from fragdec.errors import FragdecError
+from fragdec.models.gmm import GMMs
 from fragdec.models.grammar import word_sequence
-from fragdec.models.mixtures import Mixtures
 from fragdec.models.topology import SILENCE, Topology
 from fragdec.progress import log, track
 from fragdec.search.graph import compile_graph, word_spans
 from fragdec.search.recogniser import Recogniser
 from fragdec.training.example import Example
 from fragdec.training.first_estimates import first_estimates
-from fragdec.training.mixtures import fit_states
+from fragdec.training.gmm import fit_states
 
 _FIRST_STATES = 8
 _FRAMES_PER_STATE = 2.6
@@ -29,7 +29,7 @@ _ALIGNMENT_BEAM = 400.0
 @dataclass(frozen=True)
 class TrainedHmms:
     topology: Topology
-    mixtures: Mixtures
+    mixtures: GMMs
     alignments: list[np.ndarray | None]  # Model states; None where an example is too short for its words.
 
 
@@ -41,7 +41,7 @@ def train_hmms(
         raise FragdecError("the training transcripts hold no words")
     floor = variance_floor(np.concatenate([example.features for example in examples]))
 
-    def realign(topology: Topology, mixtures: Mixtures) -> TrainedHmms:
+    def realign(topology: Topology, mixtures: GMMs) -> TrainedHmms:
         chunks = workers.chunked(partial(_align_all, topology, mixtures), examples)
         return TrainedHmms(topology, mixtures, [path for chunk in chunks for path in chunk])
 
@@ -72,7 +72,7 @@ def align(topology: Topology, recogniser: Recogniser, features: np.ndarray, word
     return graph.model_state[path.states] if path.complete else None
 
 
-def _align_all(topology: Topology, mixtures: Mixtures, examples: Sequence[Example]) -> list[np.ndarray | None]:
+def _align_all(topology: Topology, mixtures: GMMs, examples: Sequence[Example]) -> list[np.ndarray | None]:
     recogniser = Recogniser(mixtures)
     return [align(topology, recogniser, features, words) for _, features, words in examples]
 
@@ -93,8 +93,8 @@ def _reestimate(
     alignments: Sequence[np.ndarray | None],
     gaussians: int,
     floor: np.ndarray,
-    start: Mixtures | None = None,
-) -> tuple[Topology, Mixtures]:
+    start: GMMs | None = None,
+) -> tuple[Topology, GMMs]:
     frames, states = aligned_frames([example.features for example in examples], alignments)
     count = len(topology.stay)
     occupied = np.bincount(states, minlength=count)

@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from fragdec.cues.level import DEPTH_DB
 from fragdec.frontend.cepstra import WINDOWS, cosine_basis
-from fragdec.segregation.trunk import FRONT_END, STRIDE
+from fragdec.masks.trunk import FRONT_END, STRIDE
 from fragdec.training.scenes import UNKNOWN_STATE
 from fragdec.training.word_loss import WordLoss
 

@@ -9,9 +9,9 @@ from torch.nn import functional
 
 from fragdec.cues.level import speech_level_db
 from fragdec.frontend.decibels import to_power
+from fragdec.masks.network import Network
+from fragdec.masks.trunk import DEPTH_UNIT_DB
 from fragdec.models.model import Model
-from fragdec.segregation.network import Network
-from fragdec.segregation.trunk import DEPTH_UNIT_DB
 from fragdec.training.losses import JUDGED_EVERY, audibility, link_loss, relative_db, state_loss, word_loss
 from fragdec.training.network_examples import INPUT_STEP, LEVEL_STEP_DB, LOWEST_DB, NetworkExample
 from fragdec.training.trunk import TorchTrunk, batches_of, fit, stacked

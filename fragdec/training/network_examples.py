@@ -6,9 +6,9 @@ import numpy as np
 from scipy import ndimage
 
 from fragdec.frontend.decibels import SILENT_DB
+from fragdec.masks.network import network_inputs
 from fragdec.models.topology import SILENCE
 from fragdec.scene import Scene
-from fragdec.segregation.network import network_inputs
 from fragdec.training.scenes import SceneMaker
 
 INPUT_STEP = 1 / 32

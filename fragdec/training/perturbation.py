@@ -7,7 +7,7 @@ import soxr
 from scipy import fft
 
 from fragdec.corpora.strings import Speech, active_rms
-from fragdec.frontend.settings import erb_rate
+from fragdec.frontend.grid import erb_rate
 
 _SPEEDS = (0.82, 1.3)
 _FORMANT_SCALES = (0.9, 1.2)

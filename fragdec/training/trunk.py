@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from fragdec.masks.trunk import FRONT_END, STRIDE, Trunk
 from fragdec.progress import track
-from fragdec.segregation.trunk import FRONT_END, STRIDE, Trunk
 
 Example = TypeVar("Example", bound=Sequence[np.ndarray])  # Arrays whose first axis is the frames.
 

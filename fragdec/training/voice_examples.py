@@ -9,11 +9,11 @@ import numpy as np
 from fragdec.corpora.strings import Speech, seeded
 from fragdec.cues.level import speech_level_db
 from fragdec.frontend.decibels import SILENT_DB, to_db, to_power
+from fragdec.masks.trunk import FRONT_END
+from fragdec.masks.voice_network import voice_inputs
 from fragdec.models.model import Model
 from fragdec.models.topology import SILENCE
 from fragdec.scene import Scene
-from fragdec.segregation.trunk import FRONT_END
-from fragdec.segregation.voice_network import voice_inputs
 from fragdec.training.digit_material import StringMaker
 from fragdec.training.network_examples import spoken_db
 from fragdec.training.perturbation import perturb

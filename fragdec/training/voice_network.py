@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from fragdec.masks.network import Network
+from fragdec.masks.trunk import DEPTH_UNIT_DB, FRONT_END, STRIDE
+from fragdec.masks.voice_network import VoiceNetwork
+from fragdec.masks.voice_order import PRINT_WEIGHTS, SLICE_FRAMES, cheapest_crossings
 from fragdec.models.model import Model
-from fragdec.segregation.network import Network
-from fragdec.segregation.trunk import DEPTH_UNIT_DB, FRONT_END, STRIDE
-from fragdec.segregation.voice_network import VoiceNetwork
-from fragdec.segregation.voice_order import PRINT_WEIGHTS, SLICE_FRAMES, cheapest_crossings
 from fragdec.training.losses import JUDGED_EVERY, audibility, link_loss, relative_db, state_loss, word_loss
 from fragdec.training.trunk import TorchTrunk, batches_of, fit, stacked
 from fragdec.training.voice_examples import VoiceExample

@@ -2,17 +2,17 @@
 
 import numpy as np
 
+from fragdec.acoustic.gaussians import best_log_densities, pack_for_densities
+from fragdec.acoustic.scoring import Scoring
 from fragdec.kernels.jit import kernel
-from fragdec.models.mixtures import Mixtures
-from fragdec.search.gaussians import best_log_densities, pack_for_densities
-from fragdec.search.scoring import Scoring
+from fragdec.models.gmm import GMMs
 
 _ACOUSTIC_SCALE = 0.3
 _NEGLIGIBLE = 1e-2
 
 
 class WordLoss:
-    def __init__(self, mixtures: Mixtures):
+    def __init__(self, mixtures: GMMs):
         self._packed = pack_for_densities(mixtures)
         constant, linear, quadratic = (part.astype(np.float32) for part in mixtures.polynomial())
         self._terms = constant, linear.transpose(0, 2, 1).copy(), quadratic.transpose(0, 2, 1).copy()

@@ -8,15 +8,15 @@ from fragdec.batch import ALONE, Workers
 from fragdec.corpora.strings import Speech
 from fragdec.cues.level import relative_db, speech_level_db
 from fragdec.frontend.cepstra import cepstral_features
-from fragdec.frontend.settings import FrontEnd
+from fragdec.frontend.grid import FrontEnd
 from fragdec.models.model import Model
 from fragdec.models.topology import SILENCE
 from fragdec.scene import Scene
 from fragdec.search.recogniser import Recogniser
 from fragdec.training.discriminative import discriminate
 from fragdec.training.example import Example
+from fragdec.training.gmm import fit_states
 from fragdec.training.hmms import align, aligned_frames, train_hmms
-from fragdec.training.mixtures import fit_states
 
 _PRIOR_GAUSSIANS = 64
 _LEAST_DEVIATION_DB = 2.5

@@ -5,7 +5,7 @@ import pytest
 
 from fragdec import Decoder, FragdecError, FrontEnd, Scene
 from fragdec.cues.cancellation import cancelled, predicted_noise
-from fragdec.segregation.masks import oracle_mask
+from fragdec.masks.simple import oracle_mask
 from fragdec.training.canceller import fit_canceller
 
 NOISE = np.random.default_rng(0).normal(0, 0.05, (2, 32000))

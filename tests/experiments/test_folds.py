@@ -1,7 +1,7 @@
 from fragdec.evaluation.results import Results
 from fragdec.experiments.materials import Materials
+from fragdec.masks.weights import BUNDLED_WEIGHTS
 from fragdec.models.model import BUNDLED_MODEL
-from fragdec.segregation.weights import BUNDLED_WEIGHTS
 
 RECIPE = """
 training = { words = true, cues = true, network = { scenes = 1, epochs = 1 } }

@@ -4,7 +4,7 @@ import pytest
 from fragdec.corpora.strings import active_rms
 from fragdec.evaluation.results import Results
 from fragdec.experiments.talker_trials import GROUPS, Pairing, pairs_of, talker_trials
-from fragdec.frontend.settings import FrontEnd
+from fragdec.frontend.grid import FrontEnd
 
 
 @pytest.mark.parametrize(("corpus", "group"), [(corpus, group) for corpus, own in GROUPS.items() for group in own])

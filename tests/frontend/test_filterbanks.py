@@ -4,7 +4,7 @@ from scipy import fft, signal
 
 from fragdec import FragdecError, FrontEnd, Scene
 from fragdec.frontend.cepstra import CEPSTRA, cepstral_features
-from fragdec.frontend.settings import standard_front_end
+from fragdec.frontend.grid import standard_front_end
 
 FRONT_ENDS = [standard_front_end(kind, rate) for kind in ("gammatone", "mel") for rate in (8000, 16000)]
 

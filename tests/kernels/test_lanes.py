@@ -3,10 +3,7 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from fragdec.kernels.convolution import ROWS, convolve, pack_layer
-from fragdec.kernels.lanes import LANES, aligned_zeros, exp2, largest, load, padded, splat, total
-from fragdec.models.mixtures import Mixtures
-from fragdec.search.gaussians import (
+from fragdec.acoustic.gaussians import (
     LN2,
     best_log_densities,
     cell_terms,
@@ -14,6 +11,9 @@ from fragdec.search.gaussians import (
     pack_for_densities,
     pack_for_marginals,
 )
+from fragdec.kernels.convolution import ROWS, convolve, pack_layer
+from fragdec.kernels.lanes import LANES, aligned_zeros, exp2, largest, load, padded, splat, total
+from fragdec.models.gmm import GMMs
 
 
 @numba.njit
@@ -31,7 +31,7 @@ def apply_all(x, words):
 
 
 def test_the_approximations_match_numpy_and_scipy():
-    standard = Mixtures(np.full((1, LANES), 1 / LANES), np.zeros((1, LANES, 1)), np.ones((1, LANES, 1)))
+    standard = GMMs(np.full((1, LANES), 1 / LANES), np.zeros((1, LANES, 1)), np.ones((1, LANES, 1)))
     words, x = pack_for_marginals(standard).words, np.linspace(-59, 100, 4096, dtype=np.float32)
     powers, sums, seen, doubt = apply_all(x, words)
     np.testing.assert_allclose(powers, np.exp2(x), rtol=1e-5)
@@ -44,7 +44,7 @@ def test_the_approximations_match_numpy_and_scipy():
 @pytest.mark.parametrize("gaussians", [1, 16, 20])
 def test_best_densities_equal_their_plain_twin(gaussians):
     rng = np.random.default_rng(0)
-    mixtures = Mixtures(
+    mixtures = GMMs(
         rng.dirichlet(np.ones(gaussians), 7), rng.normal(size=(7, gaussians, 39)), rng.uniform(1, 9, (7, gaussians, 39))
     )
     x = rng.normal(size=(5, 1, 1, 39)).astype(np.float32)

@@ -6,10 +6,10 @@ from hmmlearn.hmm import GaussianHMM
 
 from fragdec import Decoder, FragdecError, Model
 from fragdec.formats.archive import write_archive
+from fragdec.masks.network import BUNDLED_NETWORK
 from fragdec.models.hmmlearn_io import from_hmmlearn, to_hmmlearn
 from fragdec.models.model import BUNDLED_MODEL
 from fragdec.resources import BUNDLED
-from fragdec.segregation.network import BUNDLED_NETWORK
 
 
 def test_a_saved_model_loads_whole(tmp_path):

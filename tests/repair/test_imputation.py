@@ -3,17 +3,17 @@ import pytest
 from scipy import stats
 
 from fragdec import Decoder, Exemplars, FragdecError, FrontEnd, Scene
+from fragdec.acoustic.gaussians import pack_for_marginals
+from fragdec.acoustic.imputation import expected_if_masked
 from fragdec.cues.level import DEPTH_DB
 from fragdec.formats.audio_output import write_audio
-from fragdec.models.mixtures import Mixtures
-from fragdec.repair.imputation import expected_if_masked
+from fragdec.models.gmm import GMMs
 from fragdec.resources import DEMO
-from fragdec.search.gaussians import pack_for_marginals
 
 
 def test_a_masked_cell_gets_the_truncated_mean_of_its_own_state():
     means, states = np.array([-30.0, -10.0]), np.array([1, 0, 1])
-    mixtures = Mixtures(np.ones((2, 1)), np.tile(means[:, None, None], 16), np.full((2, 1, 16), 25.0))
+    mixtures = GMMs(np.ones((2, 1)), np.tile(means[:, None, None], 16), np.full((2, 1, 16), 25.0))
     levels = np.tile(np.linspace(-35, 0, 16, dtype=np.float32), (3, 1))
     filled = expected_if_masked(pack_for_marginals(mixtures), levels, 0 * levels, 10.0, states)
     centres = means[states, None]

@@ -8,20 +8,19 @@ from hmmlearn.hmm import GMMHMM
 from scipy.special import logsumexp
 from scipy.stats import norm
 
+from fragdec.acoustic.exact import ScoreTable, exact_scores
+from fragdec.acoustic.fast import fast_scorer
+from fragdec.acoustic.gaussians import pack_for_densities, pack_for_marginals
+from fragdec.acoustic.observation import marginal_cells, plain_features, repaired_features
+from fragdec.acoustic.scoring import Scoring
+from fragdec.fragments.regions import Fragments
+from fragdec.fragments.schedule import make_schedule
 from fragdec.frontend.cepstra import FEATURE_COUNT, cepstral_features
 from fragdec.models.grammar import Arc, Grammar, word_loop, word_sequence
-from fragdec.models.mixtures import Mixtures
 from fragdec.models.topology import Topology
-from fragdec.search.exact import ScoreTable, exact_scores
-from fragdec.search.fast import fast_scorer
-from fragdec.search.gaussians import pack_for_densities, pack_for_marginals
 from fragdec.search.graph import NO_NODE, compile_graph, word_spans
-from fragdec.search.observation import marginal_cells, plain_features, repaired_features
 from fragdec.search.posteriors import state_posteriors
-from fragdec.search.schedule import make_schedule
-from fragdec.search.scoring import Scoring
 from fragdec.search.viterbi import search
-from fragdec.segregation.fragments import Fragments
 
 FRAMES, CHANNELS, STATES = 12, 16, 6
 LAYOUTS = {
@@ -36,7 +35,7 @@ LAYOUTS = {
 
 def random_mixtures(rng, gaussians, features, spread=1.0):
     shape = (STATES, gaussians, features)
-    return Mixtures(rng.dirichlet(np.ones(gaussians), STATES), rng.normal(0, spread, shape), rng.uniform(1, 4, shape))
+    return GMMs(rng.dirichlet(np.ones(gaussians), STATES), rng.normal(0, spread, shape), rng.uniform(1, 4, shape))
 
 
 def random_topology(rng):

@@ -6,14 +6,14 @@ from sklearn.svm import SVC
 
 from fragdec import Scene
 from fragdec.evaluation.mask_errors import count_cells
-from fragdec.segregation.classifier import Classifier
-from fragdec.segregation.classifier_features import Familiar, Inputs, joined, measure
+from fragdec.masks.classifier import Classifier
+from fragdec.masks.classifier_features import Enrolment, Inputs, joined, measure
 from fragdec.training.classifier import Frames, Parameters, fit_machine, fit_machines, validated_accuracy
 
 POINTS = np.random.default_rng(0).uniform(-1, 1, (1500, 2)).astype(np.float32)
 IN_A_DISC, PAST_A_LINE = np.linalg.norm(POINTS, axis=1) < 0.8, POINTS @ [1, 2] > 0.5
 FEATURES = ("frame", "context", "microphones", "speaker", "products", "cues", "network", "place")
-FAMILIAR = Familiar(("ann", "bob"), np.eye(2, dtype=np.float32))
+FAMILIAR = Enrolment(("ann", "bob"), np.eye(2, dtype=np.float32))
 
 
 @pytest.mark.parametrize(("kernel", "labels"), [("linear", PAST_A_LINE), ("rbf", IN_A_DISC), ("nystroem", IN_A_DISC)])
@@ -106,7 +106,7 @@ def test_a_file_that_cannot_be_trusted_gets_one_line(fragdec_command, trained, t
     if damage == "truncated":
         path.write_bytes(path.read_bytes()[:2000])
     if damage == "another network":
-        monkeypatch.setattr("fragdec.segregation.classifier.bundled_digest", lambda: "changed")
+        monkeypatch.setattr("fragdec.masks.classifier.bundled_digest", lambda: "changed")
     result = fragdec_command("decode", trained / "stereo.wav", "--mask", path, "--speaker", "ann")
     (line,) = result.stderr.splitlines()
     assert result.exit_code == 1 and "bad.npz" in line

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from fragdec.segregation.network import INPUTS, Network
-from fragdec.segregation.voice_network import VoiceNetwork
+from fragdec.masks.network import INPUTS, Network
+from fragdec.masks.voice_network import VoiceNetwork
 
 
 def test_the_exported_network_computes_what_pytorch_did(tmp_path):

@@ -8,8 +8,8 @@ from fragdec.search.graph import compile_graph, word_spans
 from fragdec.search.recogniser import Recogniser
 from fragdec.training.discriminative import discriminate
 from fragdec.training.example import Example
+from fragdec.training.gmm import fit_states
 from fragdec.training.hmms import train_hmms
-from fragdec.training.mixtures import fit_states
 from fragdec.training.word_loss import WordLoss
 
 SWEEPS_HZ = {"up": (400, 1500), "down": (2500, 900), "flat": (700, 700)}

@@ -1,0 +1,56 @@
+"""The speech that is expected under a masked cell, given the rest of its frame and mixtures of clean speech."""
+
+import numpy as np
+
+from fragdec.acoustic.gaussians import IMPOSSIBLE, Z_SCALE, Packed, cell_terms, log2_sum
+from fragdec.kernels.jit import inner, kernel
+from fragdec.kernels.lanes import LANES, Lanes, exp2, largest, load, low_half, maximum, splat, sqrt, store, total
+
+
+def expected_if_masked(
+    mixtures: Packed, levels_db: np.ndarray, mask: np.ndarray, density_db: float, states: np.ndarray | int = 0
+) -> np.ndarray:
+    """(frames, channels): each Gaussian's mean below the cell's level, weighted by how well it explains the frame.
+
+    `states` chooses each frame's mixture.
+    """
+    seen, hidden = (np.log2(np.maximum(weight, 1e-20)) for weight in (mask * np.float32(density_db), 1 - mask))
+    return _expected(mixtures, np.full(len(levels_db), states, np.int64), levels_db, seen, hidden)
+
+
+@inner
+def _depth(word: Lanes, level: float) -> Lanes:
+    """How far below `level` the mean of a Gaussian lies once it is cut off there, to within 0.08 deviations."""
+    slope = maximum(low_half(word), 1e-9)
+    z = level * slope - word
+    bend = z - 0.27 * Z_SCALE
+    return (0.5 * (z + sqrt(bend * bend + 1.94 * Z_SCALE**2)) + 0.02 * Z_SCALE) / slope
+
+
+@kernel
+def _expected(
+    mixtures: Packed, states: np.ndarray, levels_db: np.ndarray, log2_seen: np.ndarray, log2_hidden: np.ndarray
+) -> np.ndarray:
+    blocks, channels = mixtures.words.shape[1:3]
+    expected, shares = np.empty(levels_db.shape, np.float32), np.empty((blocks, LANES), np.float32)
+    for t in range(len(levels_db)):
+        peaks, sums = splat(IMPOSSIBLE), splat(0.0)
+        for block in range(blocks):
+            score = load(mixtures.bias, (states[t], block, 0))
+            for c in range(channels):
+                seen, doubt = cell_terms(load(mixtures.words, (states[t], block, c, 0)), levels_db[t, c], True)
+                score += log2_sum(log2_seen[t, c] + seen, log2_hidden[t, c] - doubt)
+            store(shares, (block, 0), score)
+            peaks = maximum(peaks, score)
+        for block in range(blocks):
+            share = exp2(load(shares, (block, 0)) - largest(peaks))
+            store(shares, (block, 0), share)
+            sums += share
+        for c in range(channels):
+            depth = splat(0.0)
+            for block in range(blocks):
+                depth += load(shares, (block, 0)) * _depth(
+                    load(mixtures.words, (states[t], block, c, 0)), levels_db[t, c]
+                )
+            expected[t, c] = levels_db[t, c] - total(depth) / total(sums)
+    return expected

@@ -1,0 +1,1 @@
+"""The segregations S, and P(S | Y)."""

@@ -1,0 +1,1 @@
+"""Evidence for each cell: built-in masks, networks, classifiers, and users' functions, grids and folders."""

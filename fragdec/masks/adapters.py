@@ -1,0 +1,105 @@
+"""Bring an STFT mask, a mel mask or an enhanced waveform onto a Scene's frames and channels."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import soxr
+from numpy.typing import ArrayLike
+
+from fragdec.errors import FragdecError
+from fragdec.formats.audio import as_float_samples
+from fragdec.frontend.regridding import channel_responses, interpolated, short_time_spectrum
+from fragdec.masks.simple import checked_mask
+from fragdec.scene import Scene
+
+_MOST_MISFIT_S = 0.1  # Enhancers drop or pad a last frame.
+_LOUD_QUANTILE = 0.95
+_UNTOUCHED_QUANTILE = 0.75
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Grid:
+    __pydantic_config__: ClassVar = {"extra": "forbid"}
+
+    sample_rate: int
+    hop: int  # In samples, as are the other sizes.
+    fft_size: int
+    window: int | None = None  # How many samples a frame spans, if fewer than `fft_size`.
+    centred: bool = True  # Frame 0 is centred on sample 0. Otherwise it starts there.
+
+    def __post_init__(self) -> None:
+        for name in ("sample_rate", "hop", "fft_size", "window"):
+            if (value := getattr(self, name)) is not None and (value < 1 or value % 1):
+                raise FragdecError(f"{name} must be a positive whole number of samples, not {value}")
+
+    def _adapt(self, scene: Scene, mask: ArrayLike, frequencies_hz: np.ndarray, bin_cause: str) -> np.ndarray:
+        """Each cell gets the mean of the mask, weighted by the energy that each bin gives to that cell."""
+        window = self.window or self.fft_size
+        sample_count = round(len(scene.samples) * self.sample_rate / scene.sample_rate)
+        frame_count = max(1 + int((sample_count - (0 if self.centred else window)) // self.hop), 1)
+        shape = (frame_count, len(frequencies_hz))
+        frame_cause = "check sample_rate, hop and centred, and that it is this recording's"
+        values = checked_mask(mask, shape, frame_cause, bin_cause, spare_frames=1)  # Libraries pad the end differently.
+        times_s = (np.arange(len(values)) * self.hop + (0 if self.centred else window / 2)) / self.sample_rate
+        bins_hz, spectrum = short_time_spectrum(scene.waveform, scene.front_end, window / self.sample_rate)
+        power = np.abs(spectrum) ** 2 + 1e-20
+        values = interpolated(interpolated(values, times_s, scene.times_s).T, frequencies_hz, bins_hz).T
+        responses = channel_responses(scene.front_end, bins_hz)
+        return np.clip((values * power) @ responses / (power @ responses), 0, 1).astype(np.float32)
+
+
+@dataclass(frozen=True, kw_only=True)
+class StftGrid(_Grid):
+    """The frames and bins of a short-time Fourier transform."""
+
+    def adapt(self, scene: Scene, mask: ArrayLike) -> np.ndarray:
+        """(frames, channels) of `scene`, from (STFT frames, fft_size // 2 + 1)."""
+        bins_hz = np.fft.rfftfreq(int(self.fft_size), 1 / self.sample_rate)
+        return self._adapt(scene, mask, bins_hz, "check fft_size, and keep the bins at 0 Hz and at half the rate")
+
+
+@dataclass(frozen=True, kw_only=True)
+class MelGrid(_Grid):
+    """The frames and bands of a mel spectrogram. The defaults are librosa's."""
+
+    bands: int
+    low_hz: float = 0.0
+    high_hz: float | None = None  # Half the sample rate.
+    htk: bool = False  # The mel scale of HTK, Kaldi and torchaudio, in place of Slaney's.
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.bands < 1 or not 0 <= self.low_hz < (self.high_hz or self.sample_rate / 2) <= self.sample_rate / 2:
+            raise FragdecError("a mel grid needs some bands, from low_hz up to a high_hz of at most half its rate")
+
+    def adapt(self, scene: Scene, mask: ArrayLike) -> np.ndarray:
+        """(frames, channels) of `scene`, from (mel frames, bands)."""
+        import librosa
+
+        high_hz = self.high_hz or self.sample_rate / 2
+        edges_hz = librosa.mel_frequencies(self.bands + 2, fmin=self.low_hz, fmax=high_hz, htk=self.htk)
+        return self._adapt(scene, mask, edges_hz[1:-1], "check the number of bands")
+
+
+def mask_from_waveform(scene: Scene, enhanced: ArrayLike, sample_rate: int) -> np.ndarray:
+    """The share of each cell's power that an enhancer kept. Its output must have no delay, but may have any gain."""
+    try:
+        samples = as_float_samples(enhanced)
+    except FragdecError as error:
+        raise FragdecError(f"the enhanced {error}") from None
+    duration_s = len(scene.samples) / scene.sample_rate
+    if not sample_rate > 0 or abs(len(samples) / sample_rate - duration_s) > _MOST_MISFIT_S:
+        raise FragdecError(
+            f"the enhanced waveform has shape {samples.shape}: its rate is not {sample_rate} Hz, or it is another"
+            f" recording's; expected ({round(duration_s * sample_rate)},)"
+        )
+    rate, count = scene.front_end.sample_rate, len(scene.waveform)
+    samples = soxr.resample(samples if samples.ndim == 1 else samples.mean(axis=1), sample_rate, rate)[:count]
+    if not samples.any() or not scene.shape[0]:
+        return np.zeros(scene.shape, np.float32)
+    kept = Scene(np.pad(samples, (0, count - len(samples))), rate, scene.front_end).power.astype(float)
+    share = kept / (scene.power + 1e-20)
+    # The gain is found from the loudest cells, where an enhancer takes least away.
+    untouched = np.quantile(share[kept >= np.quantile(kept, _LOUD_QUANTILE)], _UNTOUCHED_QUANTILE)
+    return np.minimum(share / untouched, 1).astype(np.float32)

@@ -1,0 +1,39 @@
+"""Gaussian mixtures with diagonal covariances, one for each HMM state."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fragdec.errors import FragdecError
+
+
+@dataclass(frozen=True, eq=False)
+class GMMs:
+    weights: np.ndarray  # (states, gaussians); a state that needs fewer Gaussians gives the rest no weight
+    means: np.ndarray  # (states, gaussians, features)
+    variances: np.ndarray  # (states, gaussians, features)
+
+    def __post_init__(self) -> None:
+        if (
+            self.means.ndim != 3
+            or self.variances.shape != self.means.shape
+            or self.weights.shape != self.means.shape[:2]
+        ):
+            raise FragdecError("the mixtures' weights, means and variances do not have matching shapes")
+        if not all(np.isfinite(array).all() for array in (self.weights, self.means, self.variances)):
+            raise FragdecError("the mixtures hold values that are not finite")
+        if (self.variances <= 0).any() or (self.weights < 0).any() or not np.allclose(self.weights.sum(axis=1), 1):
+            raise FragdecError("the mixtures need positive variances, and weights that sum to 1")
+
+    def __getitem__(self, states: slice | np.ndarray) -> "GMMs":
+        return GMMs(self.weights[states], self.means[states], self.variances[states])
+
+    @property
+    def log_weights(self) -> np.ndarray:
+        with np.errstate(divide="ignore"):
+            return np.log(self.weights)
+
+    def polynomial(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each weighted Gaussian's log density as `constant + linear @ x + quadratic @ x**2`."""
+        spread = np.log(2 * np.pi * self.variances) + self.means**2 / self.variances
+        return self.log_weights - 0.5 * spread.sum(axis=2), self.means / self.variances, -0.5 / self.variances

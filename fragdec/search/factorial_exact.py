@@ -1,0 +1,89 @@
+"""The exact search for two talkers, over every pair of states and every owner of the open fragments.
+
+Its hypotheses are an array with an axis for each open fragment's owner, and one for each talker's state.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from fragdec.errors import FragdecError
+from fragdec.fragments.owners import JointPrior
+from fragdec.fragments.schedule import Schedule
+from fragdec.search.factorial import JointPath, Talker, prior_terms
+from fragdec.search.graph import NO_NODE, Graph
+from fragdec.search.viterbi import AT_THE_START, advance
+
+MAX_HYPOTHESES = 500_000_000  # Over all frames. Each leaves about two bytes for the trace back.
+
+
+class _Frame(NamedTuple):
+    moves: list[tuple[np.ndarray, np.ndarray]]  # For each talker, as `advance` gives them.
+    started: int
+    merges: list[tuple[int, int, np.ndarray]]  # A fragment, its axis, and the owner that survived.
+
+
+def refuse_too_many(graphs: Iterable[Graph], schedule: Schedule) -> None:
+    count = int((3 ** np.diff(schedule.first_piece)).sum()) * math.prod(len(graph.model_state) for graph in graphs)
+    if count > MAX_HYPOTHESES:
+        raise FragdecError(
+            f"an exact search for two talkers would hold {count:,} hypotheses here, and the limit is"
+            f" {MAX_HYPOTHESES:,}: cut the recording to a few seconds, or do without --exact"
+        )
+
+
+def search_exactly(
+    talkers: tuple[Talker, Talker], schedule: Schedule, prior: JointPrior, must_end: bool = True
+) -> JointPath:
+    sizes = [len(talker.graph.model_state) for talker in talkers]
+    due = defaultdict(list)
+    for t, places, terms in prior_terms(schedule, prior):
+        due[t].append((places, terms))
+    tokens, frames = np.full(sizes, -np.inf), []
+    tokens[tuple(max(talker.previous_state, 0) for talker in talkers)] = 0.0
+    for t in range(len(schedule.first_row) - 1):
+        moves = []
+        for talker in talkers:  # Each in turn has the last axis.
+            tokens = np.ascontiguousarray(tokens.swapaxes(-1, -2))
+            moves.append(advance(talker.graph, tokens, t == 0 and talker.previous_state == AT_THE_START))
+        fragments = schedule.fragment[schedule.first_piece[t] : schedule.first_piece[t + 1]]
+        started = len(fragments) + 2 - tokens.ndim
+        owners = np.indices([3] * len(fragments), int)
+        tokens = tokens.reshape(*tokens.shape[:-2], *[1] * started, *sizes)
+        tokens = tokens + np.asarray(sum(terms[tuple(owners[places])] for places, terms in due[t]))[..., None, None]
+        for k, (graph, scores, _) in enumerate(talkers):
+            rows = schedule.first_row[t] + np.tensordot(1 << np.arange(len(fragments)), owners == k + 1, 1)
+            tokens = tokens + np.expand_dims(scores[rows][..., graph.model_state], -1 - k)
+        merges = []
+        for axis in np.flatnonzero(schedule.stop[fragments] == t + 1)[::-1]:
+            merges.append((fragments[axis], axis, tokens.argmax(axis).astype(np.int8)))
+            tokens = tokens.max(axis)
+        frames.append(_Frame(moves, started, merges))
+
+    for k, talker in enumerate(talkers):
+        ended = tokens + np.expand_dims(talker.graph.log_endings, 1 - k)
+        tokens = ended if must_end and ended.max() > -np.inf else tokens
+    last = list(np.unravel_index(tokens.argmax(), tokens.shape))
+    return JointPath(*_trace_back(talkers, frames, last, len(schedule.start)), float(tokens.max()))
+
+
+def _trace_back(
+    talkers: tuple[Talker, Talker], frames: list[_Frame], pair: list[np.intp], fragment_count: int
+) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
+    states, owners = np.zeros((2, len(frames)), int), np.zeros(fragment_count, int)
+    open_owners: list[int] = []
+    for t, frame in reversed(list(enumerate(frames))):
+        for fragment, axis, survivors in reversed(frame.merges):
+            owners[fragment] = survivors[(*open_owners, *pair)]
+            open_owners.insert(axis, owners[fragment])
+        del open_owners[len(open_owners) - frame.started :]
+        states[:, t] = pair
+        for k in (1, 0):
+            moved, node_from = (part[(*open_owners, pair[1 - k])] for part in frame.moves[k])
+            if moved[pair[k]]:
+                node = talkers[k].graph.entry_node[pair[k]]
+                pair[k] = pair[k] - 1 if node == NO_NODE else node_from[node]
+    return (states[0], states[1]), owners

@@ -1,1 +1,0 @@
-"""Masks, fragments and P(S | Y), built in and plugged in."""

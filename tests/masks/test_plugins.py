@@ -1,0 +1,154 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import soundfile
+
+from fragdec import Decoder, FragdecError, Scene
+from fragdec.masks.estimators import find_estimator
+from fragdec.masks.plugins import PluginError
+
+SCENE = Scene(np.random.default_rng(0).normal(0, 0.1, 8000), 8000)
+WITH_A_HELPER = """
+from __future__ import annotations
+import dataclasses
+import numpy as np
+
+@dataclasses.dataclass
+class Options:
+    scale: float = 1.0
+
+def mask(scene):
+    from helper import VALUE
+    return np.full(scene.shape, VALUE * Options().scale)
+"""
+
+
+def value_of(name):
+    return find_estimator(name)(SCENE).speech.mean()
+
+
+@pytest.fixture
+def recordings(tmp_path):
+    (tmp_path / "audio").mkdir()
+    for index in range(8):
+        soundfile.write(tmp_path / "audio" / f"{index}.wav", SCENE.samples, 8000)
+    return tmp_path / "audio"
+
+
+def test_each_plugin_gets_its_own_sibling_as_it_is_now(text_file):
+    names = [f"{text_file(f'{folder}/mine.py', WITH_A_HELPER)}:mask" for folder in "ab"]
+    text_file("a/helper.py", "VALUE = 0.25")
+    text_file("b/helper.py", "VALUE = 0.5")
+    first, second = map(find_estimator, names)
+    assert [estimator(SCENE).speech.mean() for estimator in (first, second, first)] == [0.25, 0.5, 0.25]
+    text_file("a/helper.py", "VALUE = 0.125")
+    assert value_of(names[0]) == 0.125
+
+
+def test_a_module_is_found_in_the_working_folder_and_an_entry_point_by_its_name(text_file, tmp_path, monkeypatch):
+    source = "import numpy\ndef mask(scene): return numpy.full(scene.shape, {})"
+    text_file("local_masks.py", source.format(0.25))
+    text_file("site-packages/their_masks/__init__.py", source.format(0.5))
+    text_file("site-packages/theirs-1.dist-info/METADATA", "Name: theirs\nVersion: 1")
+    text_file("site-packages/theirs-1.dist-info/entry_points.txt", "[fragdec.masks]\nhalf = their_masks:mask")
+    monkeypatch.syspath_prepend(tmp_path / "site-packages")
+    monkeypatch.chdir(tmp_path)
+    assert (value_of("local_masks:mask"), value_of("half")) == (0.25, 0.5)
+    with pytest.raises(FragdecError, match=r"choose from learned.*half"):
+        value_of("halve")
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("mine.py", "name the function too"),
+        ("mine.py:masque", "has no function 'masque'"),
+        ("C:\\gone.py:mask", r"C:\\gone.py: no such file"),
+        ("gone:mask", "No module named 'gone'"),
+        ("a/b:mask", "expected FILE.py:FUNC"),
+    ],
+)
+def test_a_wrong_name_is_explained(text_file, tmp_path, monkeypatch, name, cause):
+    text_file("mine.py", WITH_A_HELPER)
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(FragdecError, match=cause):
+        Decoder(mask=name)
+
+
+def test_a_plugin_loads_once_in_each_worker(fragdec_command, text_file, recordings, tmp_path):
+    announce = "with open(__file__ + '.log', 'a') as log: print(__import__('os').getpid(), file=log)\n"
+    plugin = text_file("mine.py", announce + "def mask(scene): return scene.ratemap > 0")
+    assert fragdec_command("decode", recordings, "--mask", f"{plugin}:mask", "--jobs", 2).exit_code == 0
+    processes = (tmp_path / "mine.py.log").read_text().split()
+    assert len(processes) == len(set(processes)) <= 2
+
+
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_a_plugin_that_raises_shows_its_own_traceback(text_file, recordings, jobs):
+    plugin = text_file("mine.py", "def mask(scene):\n    return {}['weights']")
+    command = [sys.executable, "-m", "fragdec", "decode", recordings, "--mask", f"{plugin}:mask", "--jobs", jobs]
+    process = subprocess.run(command, capture_output=True, text=True)
+    assert process.returncode == 1
+    assert 'mine.py", line 2, in mask' in process.stderr and "KeyError: 'weights'" in process.stderr
+
+
+def test_a_plugin_cannot_change_the_scene_even_by_force():
+    def careless(scene):
+        scene.ratemap[:] = 0
+
+    def forceful(scene):
+        for array in (scene.samples, scene.ratemap):
+            array.flags.writeable = True
+            array[:] = 0
+        return scene.ratemap
+
+    before = SCENE.samples.copy(), SCENE.ratemap.copy()
+    with pytest.raises(PluginError) as raised:
+        find_estimator(careless)(SCENE)
+    assert "read-only" in str(raised.value.__cause__)
+    find_estimator(forceful)(SCENE)
+    np.testing.assert_equal((SCENE.samples, SCENE.ratemap), before)
+
+
+@pytest.mark.parametrize("option", ["--mask", "--fragments", "--prior"])
+def test_decode_refuses_an_oracle(fragdec_command, text_file, recordings, option):
+    plugin = text_file("mine.py", "import fragdec\n@fragdec.oracle\ndef cheat(*arguments): pass")
+    result = fragdec_command("decode", recordings, option, f"{plugin}:cheat")
+    assert result.exit_code == 1 and "is an oracle" in result.stderr
+
+
+def test_a_users_fragments_and_prior_are_obeyed(fragdec_command, text_file, recordings):
+    source = """import numpy as np
+def halves(scene, mask): return np.broadcast_to(scene.times_s[:, None] > 0.5, scene.shape).astype(int)
+def late(scene, mask, fragments): return np.where(fragments.start > 0, np.inf, -np.inf)
+"""
+    plugin = text_file("mine.py", source)
+    options = "--fragments", f"{plugin}:halves", "--prior", f"{plugin}:late", "--format", "json"
+    fragments = json.loads(fragdec_command("decode", recordings / "0.wav", *options).stdout)["fragments"]
+    assert [(one["start_s"], one["speech"]) for one in fragments] == [(0, False), (0.5, True)]
+
+
+@pytest.mark.parametrize(
+    ("parts", "cause"),
+    [
+        ({"fragments": lambda scene, mask: mask > 0.5}, r"number the regions.*\(100, 32\)"),
+        ({"fragments": lambda scene, mask: mask.T.astype(int)}, r"transposed.*\(100, 32\)"),
+        ({"fragments": lambda scene, mask: (mask.astype(int), 1)}, r"one array.*\(100, 32\)"),
+        ({"prior": lambda scene, mask, fragments: mask}, r"fragments.means.*\(1,\)"),
+        ({"prior": lambda scene, mask, fragments: [np.nan]}, r"NaN.*\(1,\)"),
+        ({"method": "fixed"}, "uses no fragments"),
+    ],
+)
+def test_what_they_return_is_checked(parts, cause):
+    with pytest.raises(FragdecError, match=cause):
+        Decoder(**{"fragments": lambda scene, mask: np.zeros(scene.shape, int)} | parts).decode(SCENE)
+
+
+@pytest.mark.parametrize("method", ["fixed", "fragments"])
+@pytest.mark.parametrize("pattern", [np.zeros, np.ones, lambda shape: np.indices(shape).sum(axis=0) % 2])
+def test_an_extreme_mask_gives_a_result(spoken, method, pattern):
+    result = Decoder(mask=lambda scene: pattern(scene.shape), method=method).decode(spoken[0], 8000)
+    assert np.isfinite(result.log_score)
