@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import os
 import re
 import tempfile
 from collections.abc import Iterable, Sequence
@@ -17,7 +18,7 @@ from fragdec.errors import FragdecError
 from fragdec.formats.audio import BLOCK_SAMPLES, FORMAT_OF_SUFFIX, as_float_samples
 from fragdec.formats.files import write_atomically, write_lines
 
-_TAG = re.compile(r"fragdec ?(.*?)(?: ?\(libsndfile.*\))?")
+_TAG = re.compile(r"fragdec\b([^(]*)")  # libsndfile adds its own name, in parentheses.
 _MOST_WAV_SAMPLES = 2**31 - 2**10  # Its header counts bytes in 32 bits.
 
 
@@ -106,14 +107,14 @@ def _tag_field(file: soundfile.SoundFile) -> str:
 
 def _embedded_tag(path: Path) -> str | None:
     try:
-        with path.open("rb") as source, soundfile.SoundFile(source.fileno(), closefd=False) as file:
+        with soundfile.SoundFile(path if os.name == "nt" else os.fsencode(path)) as file:
             return _command_in(getattr(file, _tag_field(file)))
-    except (OSError, soundfile.LibsndfileError):
+    except (TypeError, soundfile.LibsndfileError):  # soundfile wants a rate for any name that ends in .raw.
         return None
 
 
 def _command_in(tag: str) -> str | None:
-    return match[1] if (match := _TAG.fullmatch(tag)) else None
+    return match[1].strip() if (match := _TAG.match(tag)) else None
 
 
 def _sidecar(path: Path) -> Path:
