@@ -8,11 +8,15 @@ from typing import Literal
 from fragdec.batch import Workers
 from fragdec.decoder import Decoder
 from fragdec.errors import FragdecError
-from fragdec.formats.files import file_name_for, refuse_unless_empty
+from fragdec.formats.files import file_name_for
 from fragdec.formats.mask_files import write_array
 from fragdec.formats.utterance import Utterance
 from fragdec.repair.exemplars import Exemplars
 from fragdec.repair.features import FeatureKind
+
+
+def feature_file(folder: Path, id: str) -> Path:
+    return folder / f"{file_name_for(id)}.npy"
 
 
 def repair_all(
@@ -27,7 +31,6 @@ def repair_all(
     """Returns the errors of the bad recordings, which cost nothing else."""
     if exemplars and imputation != "exemplars":
         raise FragdecError(f"{exemplars}: is only used with --imputation exemplars")
-    refuse_unless_empty(folder)
     work = partial(_repair_one, folder.absolute(), Exemplars.load(exemplars) if exemplars else imputation, features)
     return list(filter(None, workers.map(make_decoder, work, utterances, "Repairing")))
 
@@ -41,7 +44,7 @@ def _repair_one(
 ) -> FragdecError | None:
     try:
         repaired = decoder.repair(utterance, imputation=imputation, features=features)
-        write_array(folder / f"{file_name_for(utterance.id)}.npy", repaired)
+        write_array(feature_file(folder, utterance.id), repaired)
     except FragdecError as error:
         return error
     return None

@@ -1,8 +1,12 @@
 """`fragdec data`."""
 
+import filecmp
 from pathlib import Path
 
 import click
+
+from fragdec.cli._guard import guard, guard_folder, overwrite_option
+from fragdec.cli._staging import files_at, staged
 
 _NAMES = click.argument("names", metavar="[NAME]...", nargs=-1)
 
@@ -41,10 +45,21 @@ def verify(names: tuple[str, ...]) -> None:
 @click.argument("layout", type=click.Choice(["tidigits", "aurora2"]))
 @click.argument("folder", type=click.Path(path_type=Path))
 @click.option(
-    "-o", "--output", required=True, type=click.Path(path_type=Path), help="A .jsonl manifest, or a new data directory."
+    "-o", "--output", required=True, type=click.Path(path_type=Path), help="A .jsonl manifest, or a data directory."
 )
-def import_(layout: str, folder: Path, output: Path) -> None:
+@overwrite_option
+def import_(layout: str, folder: Path, output: Path, overwrite: bool) -> None:
     """List the recordings under FOLDER, with the words that their names spell."""
+    from fragdec.cli._input_files import data_directory_files
     from fragdec.corpora.importers import import_corpus
 
-    click.echo(f"{output}: {len(import_corpus(layout, folder, output))} utterances")
+    guard_folder(output if output.is_dir() else output.parent)
+    with staged(output) as stage:
+        utterances = import_corpus(layout, folder, stage)
+        new = {output / file.relative_to(stage): file for file in files_at(stage)}
+
+        def is_unchanged(path: Path) -> bool:
+            return path in new and filecmp.cmp(path, new[path], shallow=False)
+
+        guard([*new, *data_directory_files(output)], is_unchanged, overwrite, utterances)
+    click.echo(f"{output}: {len(utterances)} utterances")

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from fragdec.cli._guard import guard, overwrite_option
 from fragdec.cli._inputs import input_options
 from fragdec.cli._options import decoder_options, worker_options
-from fragdec.cli._output import by_talker, emit, name_speakers, refuse_to_overwrite
+from fragdec.cli._output import by_talker, emit, name_speakers
 from fragdec.errors import FragdecError
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 @decoder_options
 @click.option("--format", type=click.Choice(["text", "trn", "ctm", "json"]), default="text", show_default=True)
 @click.option("--output", "-o", type=Path, help="Write here, and not to standard output.")
+@overwrite_option
 @worker_options
 @input_options
 def decode(
@@ -31,16 +33,19 @@ def decode(
     make_decoder: Callable[[], "AnyDecoder"],
     format: str,
     output: Path | None,
+    overwrite: bool,
     workers: "Workers",
     find_utterances: Callable[..., list["Utterance"]],
 ) -> None:
     """Recognise the words in files, folders, data directories or manifests."""
     from fragdec.batch import decode_all
+    from fragdec.cli._transcript_files import is_spare_transcript
 
     utterances = find_utterances(audio)
     if format == "ctm":
         utterances.sort(key=lambda utterance: utterance.id)  # sclite needs that order.
-    refuse_to_overwrite(output, audio, utterances)
+    ids, models = {utterance.id for utterance in utterances}, click.get_current_context().params["model"]
+    guard([output], lambda path: is_spare_transcript(path, ids, models), overwrite, utterances)
     failures = []
 
     def results() -> Iterator[tuple[str, "Result"]]:

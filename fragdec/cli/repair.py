@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from fragdec.cli._guard import guard, guard_folder, overwrite_option
 from fragdec.cli._inputs import input_options
 from fragdec.cli._options import one_talker_options, worker_options
 
@@ -27,21 +28,26 @@ if TYPE_CHECKING:
 )
 @click.option("--features", type=click.Choice(["ratemap", "mel", "mfcc"]), default="ratemap", show_default=True)
 @click.option("--exemplars", type=Path, metavar="FILE", help="From a recipe.  [default: the bundled digits']")
+@overwrite_option
 @one_talker_options
 @worker_options
 @input_options
 def repair(
     audio: Sequence[Path],
     output: Path,
+    overwrite: bool,
     make_decoder: Callable[[], "Decoder"],
     workers: "Workers",
     find_utterances: Callable[..., list["Utterance"]],
     **choices: Any,
 ) -> None:
     """Fill in the masked cells, and write features that any recogniser can read."""
-    from fragdec.feature_files import repair_all
+    from fragdec.feature_files import feature_file, repair_all
 
-    failures = repair_all(make_decoder, find_utterances(audio), output, workers, **choices)
+    guard_folder(output, must_be_empty=not overwrite)
+    utterances = find_utterances(audio)
+    guard([feature_file(output, one.id) for one in utterances], lambda _: False, overwrite, utterances)
+    failures = repair_all(make_decoder, utterances, output, workers, **choices)
     for failure in failures:
         click.echo(f"Error: {failure}", err=True)
     if failures:

@@ -5,13 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from fragdec.cli._guard import guard, guard_folder, overwrite_option
 from fragdec.cli._inputs import allow_pipes_option
 from fragdec.cli._options import PLUGIN, worker_options
 from fragdec.cli._output import emit
+from fragdec.cli._staging import staged
 from fragdec.progress import log
 
 if TYPE_CHECKING:
     from fragdec.batch import Workers
+
+_SPLITS = ("train", "dev", "test")
 
 
 @click.command()
@@ -26,6 +30,7 @@ if TYPE_CHECKING:
 @click.option(
     "--export", type=Path, metavar="DIR", help="Write the mixtures, speech and noise here, and decode nothing."
 )
+@overwrite_option
 @allow_pipes_option
 @worker_options
 def run(
@@ -34,6 +39,7 @@ def run(
     output: Path,
     rate: int | None,
     export: Path | None,
+    overwrite: bool,
     allow_pipes: bool,
     workers: "Workers",
     **rows: Any,
@@ -49,11 +55,18 @@ def run(
 
     loaded = load_recipe(recipe, quick, added_systems(**rows), rate)
     if export:
+        guard_folder(export, must_be_empty=not overwrite)
+        earlier = [path for split in _SPLITS for depth in ("*", "*/*") for path in (export / split).glob(depth)]
+        files = [path for path in earlier if path.is_file()]
+        guard(files, lambda _: False, overwrite, others=[Path(recipe), loaded.model_dump()])
         supplies = Supplies(loaded, allow_pipes)
-        for split, count in export_mixtures(supplies, export, workers).items():
+        with staged(export) as stage:
+            counts = export_mixtures(supplies, stage, workers)
+        for split, count in counts.items():
             click.echo(f"{export / split}: {count} mixtures")
         problems = supplies.problems
     else:
+        guard_folder(output)  # Digests name its files, so none of them is the user's.
         tables, folder, problems = run_recipe(
             loaded, Path(recipe).stem + "-quick" * quick, output, workers, allow_pipes
         )

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from fragdec.cli._guard import guard, overwrite_option
 from fragdec.cli._inputs import input_options
 from fragdec.cli._options import decoder_options
-from fragdec.cli._output import by_talker, emit, name_speakers, refuse_to_overwrite
+from fragdec.cli._output import by_talker, emit, name_speakers
 from fragdec.errors import FragdecError
 
 if TYPE_CHECKING:
@@ -20,12 +21,14 @@ if TYPE_CHECKING:
 @click.argument("audio", type=click.Path(dir_okay=False, path_type=Path))
 @click.option("--output", "-o", type=Path, required=True, metavar="AUDIO", help="Write the speech here.")
 @click.option("--rest", type=Path, metavar="AUDIO", help="Write all that is left here.")
+@overwrite_option
 @decoder_options
 @input_options
 def separate(
     audio: Path,
     output: Path,
     rest: Path | None,
+    overwrite: bool,
     make_decoder: Callable[[], "AnyDecoder"],
     find_utterances: Callable[..., list["Utterance"]],
 ) -> None:
@@ -33,7 +36,8 @@ def separate(
 
     With --sources 2, `-o NAME.wav` writes NAME-1.wav and NAME-2.wav.
     """
-    from fragdec.decoding.separation import Separation, save_parts
+    from fragdec.decoding.separation import Separation
+    from fragdec.formats.audio_output import check_audio_suffix, write_parts, written_by
 
     outputs = [output]
     if click.get_current_context().params["sources"] == 2:
@@ -43,10 +47,12 @@ def separate(
     utterance, *others = find_utterances(audio)
     if others:
         raise FragdecError(f"{audio}: lists several recordings, and separate takes one")
-    for path in (*outputs, rest):
-        refuse_to_overwrite(path, [audio], [utterance])
+    paths = [*outputs, *filter(None, [rest])]
+    guard(paths, lambda path: written_by(path) == "separate", overwrite, [utterance])
+    for path in paths:
+        check_audio_suffix(path)
     talkers: list[tuple[str, Separation]] = by_talker(utterance.id, make_decoder().separate(utterance))
     first, spoken = talkers[0][1], [own.speech for _, own in talkers]
-    save_parts([*zip(outputs, spoken, strict=True), (rest, first.rest - sum(spoken[1:]))], first.sample_rate)
+    write_parts(paths, [[*spoken, first.rest - sum(spoken[1:])][: len(paths)]], first.sample_rate, "separate")
     name_speakers([(id, own.result.speaker) for id, own in talkers])
     emit([f"{id} {own.result.text}".rstrip() for id, own in talkers], None)

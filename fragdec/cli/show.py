@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from fragdec.cli._guard import guard, overwrite_option
 from fragdec.cli._inputs import input_options
 from fragdec.cli._options import decoder_options
-from fragdec.cli._output import by_talker, emit, name_speakers, refuse_to_overwrite
+from fragdec.cli._output import by_talker, emit, name_speakers
 from fragdec.errors import FragdecError
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ _LONGEST_S = 60
 @click.option("--output", "-o", type=Path, required=True, metavar="PICTURE", help="A .png, .svg or .pdf file.")
 @click.option("--start", "start_s", type=float, default=0.0, metavar="SECONDS", help="Where to start.")
 @click.option("--end", "end_s", type=float, metavar="SECONDS", help="Where to end, at most a minute later.")
+@overwrite_option
 @decoder_options
 @input_options
 def show(
@@ -30,6 +32,7 @@ def show(
     output: Path,
     start_s: float,
     end_s: float | None,
+    overwrite: bool,
     make_decoder: Callable[[], "AnyDecoder"],
     find_utterances: Callable[..., list["Utterance"]],
 ) -> None:
@@ -38,12 +41,13 @@ def show(
 
     from fragdec.decoding.engine import Explanation
     from fragdec.reports.picture import decode_figure, two_talker_figure
-    from fragdec.reports.plots import save_figure
+    from fragdec.reports.plots import check_picture_suffix, is_picture_by, save_figure
 
-    refuse_to_overwrite(output, [audio])
+    check_picture_suffix(output)
     utterance, *others = find_utterances(audio)
     if others:
         raise FragdecError(f"{audio}: lists several recordings, and a picture shows one")
+    guard([output], lambda path: is_picture_by(path, "show"), overwrite, [utterance])
     if start_s or end_s is not None:
         utterance = replace(utterance, start_s=start_s, end_s=end_s)
     with utterance.open() as reader:
@@ -53,7 +57,7 @@ def show(
             )
     explained, title = make_decoder().explain(utterance), utterance.id + (f", from {start_s:g} s" if start_s else "")
     figure = two_talker_figure(explained, title) if isinstance(explained, tuple) else decode_figure(explained, title)
-    save_figure(figure, output)
+    save_figure(figure, output, "show")
     talkers: list[tuple[str, Explanation]] = by_talker(utterance.id, explained)
     name_speakers([(id, own.speaker) for id, own in talkers])
     emit([" ".join([id, *own.words]) for id, own in talkers], None)

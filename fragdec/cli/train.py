@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
+from fragdec.cli._guard import guard, overwrite_option
 from fragdec.cli._inputs import input_options
 from fragdec.cli._options import worker_options
-from fragdec.cli._output import refuse_to_overwrite
+from fragdec.errors import FragdecError
 from fragdec.progress import log
 
 if TYPE_CHECKING:
@@ -33,11 +34,13 @@ _FOR_NEW_MODELS = ("rate", "front_end", "gaussians", "states", "copies")
     "--copies", type=click.IntRange(0, 50), default=2, show_default=True, help="Perturbed copies of each utterance."
 )
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@overwrite_option
 @worker_options
 @input_options
 def train(
     data: Sequence[Path],
     output: Path,
+    overwrite: bool,
     adapt: bool,
     base: Path | None,
     speaker: str | None,
@@ -63,7 +66,7 @@ def train(
                 f"--{name.replace('_', '-')} is for a new model, and does not apply with --adapt"
             )
     utterances = find_utterances(data)
-    refuse_to_overwrite(output, [*data, *filter(None, [base])], utterances)
+    guard([output], _is_model, overwrite, utterances)
     if adapt:
         utterances, speaker = one_speakers(utterances, speaker)
         model = adapt_to_utterances(as_model(base), utterances, speaker or output.stem, workers, settings["seed"])
@@ -74,3 +77,12 @@ def train(
     log.info("Wrote %s: %d words, %d states", output, len(model.topology.words), len(model.topology.stay))
     if model.provenance["unusable"]:
         raise click.exceptions.Exit(1)
+
+
+def _is_model(path: Path) -> bool:
+    from fragdec.formats.archive import holds
+
+    try:
+        return holds(path, "model")
+    except FragdecError:
+        return False

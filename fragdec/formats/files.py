@@ -33,6 +33,15 @@ def file_name_for(id: str) -> str:
     return _UNFIT_FOR_A_PATH.sub(lambda match: f"%{ord(match[0]):02X}", id)
 
 
+def is_stream(path: Path) -> bool:
+    """A pipe or a device."""
+    return path.as_posix() in _STREAM_DESCRIPTORS or (path.exists() and not path.is_file() and not path.is_dir())
+
+
+def nearest_existing(path: Path) -> Path:
+    return next((place for place in (path, *path.parents) if os.path.lexists(place)), path)
+
+
 @contextmanager
 def write_atomically(path: str | Path) -> Iterator[Path]:
     """Yield an empty temporary file with the suffix of `path`, which replaces `path` if the block succeeds.
@@ -42,9 +51,9 @@ def write_atomically(path: str | Path) -> Iterator[Path]:
     path = Path(path)
     if path.is_dir():
         raise FragdecError(f"{path}: is a folder; give a file name")
-    is_stream = path.as_posix() in _STREAM_DESCRIPTORS or (path.exists() and not path.is_file())
+    streamed = is_stream(path)
     target = Path(os.path.realpath(path))
-    folder = Path(tempfile.gettempdir()) if is_stream else target.parent
+    folder = Path(tempfile.gettempdir()) if streamed else target.parent
     temporary = folder / f".fragdec-{uuid.uuid4().hex}{path.suffix}"
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -53,7 +62,7 @@ def write_atomically(path: str | Path) -> Iterator[Path]:
         raise FragdecError(f"{path}: cannot write in {folder}: {error.strerror}") from None
     try:
         yield temporary
-        if is_stream:
+        if streamed:
             _send(temporary, path)
         else:
             _replace(temporary, target)

@@ -6,14 +6,27 @@ from pathlib import Path
 import jinja2
 
 from fragdec.decoder import Decoder
-from fragdec.formats.audio_output import write_audio
+from fragdec.formats.audio_output import write_audio, write_parts, written_by
 from fragdec.formats.files import write_lines
 from fragdec.formats.utterances import find_utterances
+from fragdec.reports.page import is_page_by
 from fragdec.reports.picture import decode_figure
-from fragdec.reports.plots import save_figure
+from fragdec.reports.plots import is_picture_by, save_figure
 from fragdec.resources import DEMO
 
 _CAVEAT = "These voices are synthetic (Piper's ljspeech and john), so they show the method and not its accuracy."
+_PAGE = "index.html"
+_ENDINGS = (".png", "-mixture.wav", "-speech.wav", "-rest.wav")
+
+
+def demo_files(folder: Path) -> list[Path]:
+    return [folder / _PAGE, *(folder / f"{one.id}{ending}" for one in find_utterances(DEMO) for ending in _ENDINGS)]
+
+
+def is_demo_file(path: Path) -> bool:
+    if path.suffix == ".wav":
+        return written_by(path) == "demo"
+    return (is_page_by if path.name == _PAGE else is_picture_by)(path, "demo")
 
 
 def run_demo(folder: Path, recordings: Path = DEMO) -> Iterator[str]:
@@ -27,11 +40,13 @@ def run_demo(folder: Path, recordings: Path = DEMO) -> Iterator[str]:
         words = {"said": said} | {name: decoder.decode(utterance).text for name, decoder in decoders.items()}
         yield from ["", id, *(f"  {name:<17}{text}" for name, text in words.items())]
         figure = decode_figure(search.explain(utterance), f'{id}: a synthetic voice says "{said}"')
-        save_figure(figure, folder / f"{id}.png")
-        write_audio(folder / f"{id}-mixture.wav", *utterance.read())
-        search.separate(utterance).save(folder / f"{id}-speech.wav", folder / f"{id}-rest.wav")
+        picture, mixture, *parts = (folder / f"{id}{ending}" for ending in _ENDINGS)
+        save_figure(figure, picture, "demo")
+        write_audio(mixture, *utterance.read(), "demo")
+        separation = search.separate(utterance)
+        write_parts(parts, [[separation.speech, separation.rest]], separation.sample_rate, "demo")
         strings.append({"id": id, "words": words})
     templates = jinja2.Environment(loader=jinja2.PackageLoader("fragdec.reports", "."), autoescape=True)
-    page = folder / "index.html"
+    page = folder / _PAGE
     write_lines(page, [templates.get_template("demo.html").render(caveat=_CAVEAT, strings=strings)])
     yield from ["", f"To see the fragments and hear the result, open {page}"]

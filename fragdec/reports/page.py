@@ -64,12 +64,18 @@ def write_report(
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser's fonts draw the text.
         page = templates.get_template("report.html").render(
+            command="run" if "recipe" in (settings or {}) else "score",
             title=title,
             description=description,
             chapters=[(chapter, _sections(chapter)) for chapter in chapters],
             record=_record(chapters, settings or {}),
         )
     write_lines(path, [page.encode(errors="replace").decode()])
+
+
+def is_page_by(path: Path, command: str) -> bool:
+    with path.open("rb") as file:
+        return f'<meta name="generator" content="fragdec {command}">'.encode() in file.read(1024)
 
 
 def _sections(chapter: Chapter) -> list[_Section]:

@@ -1,15 +1,19 @@
 """Plots of results. They use no pyplot, so they need no screen and keep no global state."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, NullLocator, ScalarFormatter
+from PIL import ExifTags
+from PIL.Image import Exif
 
 from fragdec.errors import FragdecError
 from fragdec.evaluation.scoresheet import Scoresheet
@@ -31,6 +35,7 @@ _COLOURS = (
 )
 _MOST_GROUPS, _FEWEST_IN_A_GROUP = 8, 10
 _LONGEST_LABEL = 40
+_DRAWN_BY_MATPLOTLIB = re.compile(rb"%PDF-1.4\n%\xac\xdc \xab\xba|%!PS(.*\n){1,5}%%Creator: Drawn by")
 
 
 def plain(text: str) -> str:
@@ -38,12 +43,33 @@ def plain(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def save_figure(figure: Figure, path: Path) -> None:
-    kinds = figure.canvas.get_supported_filetypes()
-    if path.suffix[1:].lower() not in kinds:
+def check_picture_suffix(path: Path) -> None:
+    if path.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
         raise FragdecError(f"{path}: a picture's name must end in .png, .svg, .pdf or another of matplotlib's formats")
+
+
+def save_figure(figure: Figure, path: Path, command: str = "") -> None:
+    """Tagged with `command`, in the formats that have a place for it."""
+    check_picture_suffix(path)
+    suffix, tagged = path.suffix.lower(), dict[str, Any]()
+    if suffix in (".png", ".svg", ".pdf", ".ps", ".eps"):
+        tagged["metadata"] = {"Software" if suffix == ".png" else "Creator": _tag(command)}
+    elif suffix in (".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".avif"):
+        (exif := Exif())[ExifTags.Base.Software] = _tag(command)
+        tagged["pil_kwargs"] = {"exif": exif.tobytes()}
     with write_atomically(path) as temporary:
-        figure.savefig(temporary, dpi=110)
+        figure.savefig(temporary, dpi=110, **tagged)
+
+
+def is_picture_by(path: Path, command: str) -> bool:
+    content = path.read_bytes()
+    # A paper that includes the picture may hold its tag too.
+    is_paper = content.startswith((b"%PDF", b"%!PS")) and not _DRAWN_BY_MATPLOTLIB.match(content)
+    return _tag(command).encode() in content and not is_paper
+
+
+def _tag(command: str) -> str:
+    return f"Drawn by fragdec {command}".rstrip()
 
 
 def wer_figure(sheet: Scoresheet) -> Figure:

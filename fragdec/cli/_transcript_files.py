@@ -1,0 +1,40 @@
+"""Telling a transcript from a user's other text. Its formats have no place for a tag, so its lines must tell."""
+
+import re
+from collections.abc import Container, Sequence
+from pathlib import Path
+
+from fragdec.formats.audio import AUDIO_SUFFIXES
+from fragdec.formats.kaldi import is_data_directory
+from fragdec.models.model import BUNDLED_MODEL, Model
+
+_BYTES_READ = 2**20
+_WORD = r"""[^\s\0\ufffd/\\,;:=(){}"!?.]+"""
+_JSON = re.compile(r'\{"id": ".*?", "text": ".*?", "words": \[.*"log_score": .*')
+_CTM = re.compile(r"\S+ \w [\d.]+ [\d.]+ \S+( [\d.]+)?")
+_TRN = re.compile(rf"({_WORD} )*\(\S+\)")
+_PLAIN_ID = re.compile(r"\w[\w#/+@.-]*")
+
+
+def is_spare_transcript(path: Path, ids: Container[str], models: Sequence[Path]) -> bool:
+    """Whether `path` looks as decode's output does, and is in no data directory."""
+    if is_data_directory(path.parent) or is_data_directory(path.resolve().parent):
+        return False
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        lines = [line.rstrip() for line in file.readlines(_BYTES_READ) if not line.isspace()]
+    if any(all(map(pattern.fullmatch, lines)) for pattern in (_JSON, _CTM, _TRN)):
+        return True
+    files = [file for model in models for file in (model.glob("*.npz") if model.is_dir() else [model])]
+    vocabulary = {word for file in [BUNDLED_MODEL, *files] for word in Model.load(file).topology.words}
+    return all(_is_kaldi_text(line, ids, vocabulary) for line in lines)
+
+
+def _is_kaldi_text(line: str, ids: Container[str], vocabulary: Container[str]) -> bool:
+    """A line of notes has the same shape, so this needs an id with a number or a known one, or else known words."""
+    id, *words = line.split()
+    is_known = id in ids or id.rpartition("#")[0] in ids
+    if not is_known and (not _PLAIN_ID.fullmatch(id) or Path(id).suffix.lower() in AUDIO_SUFFIXES):
+        return False
+    strange = [word for word in words if word.lower() not in vocabulary]
+    is_id = is_known or re.search(r"\d", id) is not None
+    return not strange or (is_id and "\t" not in line and all(re.fullmatch(_WORD, word) for word in strange))
