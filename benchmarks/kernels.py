@@ -15,8 +15,7 @@ from fragdec.formats.utterances import find_utterances
 from fragdec.frontend.gammatone import _filter
 from fragdec.kernels.convolution import convolve
 from fragdec.kernels.lanes import LANES, splat, total
-from fragdec.masks.network import INPUTS, Network
-from fragdec.masks.trunk import STRIDE
+from fragdec.masks.network import INPUTS, STRIDE, Network
 from fragdec.reports.tables import Table
 from fragdec.resources import DEMO
 from fragdec.search.viterbi import _forward, search

@@ -4,21 +4,23 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fragdec.decoder import Decoder
-    from fragdec.decoding.separation import Separation
+    from fragdec.decoder import Decoder, TwoTalkerDecoder
     from fragdec.errors import FragdecError
     from fragdec.frontend.grid import FrontEnd
     from fragdec.masks.adapters import MelGrid, StftGrid, mask_from_waveform
     from fragdec.masks.evidence import Evidence
     from fragdec.masks.folder import MaskFolder
-    from fragdec.masks.plugins import oracle
+    from fragdec.masks.weights import CueWeights
     from fragdec.models.model import Model
+    from fragdec.plugins import oracle
     from fragdec.repair.exemplars import Exemplars
+    from fragdec.repair.separation import Separation
     from fragdec.result import Result
     from fragdec.scene import Scene
-    from fragdec.two_talker_decoder import TwoTalkerDecoder
+    from fragdec.settings import Settings
 
 __all__ = [
+    "CueWeights",
     "Decoder",
     "Evidence",
     "Exemplars",
@@ -30,6 +32,7 @@ __all__ = [
     "Result",
     "Scene",
     "Separation",
+    "Settings",
     "StftGrid",
     "TwoTalkerDecoder",
     "mask_from_waveform",
@@ -38,6 +41,7 @@ __all__ = [
 
 # Imported on first use, so that `fragdec --help` need not wait for numba.
 _MODULES = {
+    "CueWeights": "masks.weights",
     "Decoder": "decoder",
     "Evidence": "masks.evidence",
     "Exemplars": "repair.exemplars",
@@ -48,11 +52,12 @@ _MODULES = {
     "Model": "models.model",
     "Result": "result",
     "Scene": "scene",
-    "Separation": "decoding.separation",
+    "Separation": "repair.separation",
+    "Settings": "settings",
     "StftGrid": "masks.adapters",
-    "TwoTalkerDecoder": "two_talker_decoder",
+    "TwoTalkerDecoder": "decoder",
     "mask_from_waveform": "masks.adapters",
-    "oracle": "masks.plugins",
+    "oracle": "plugins",
 }
 
 

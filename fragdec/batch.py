@@ -12,13 +12,12 @@ from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from fragdec.decoder import Decoder
+from fragdec.decoder import Decoder, TwoTalkerDecoder
 from fragdec.errors import FragdecError
 from fragdec.formats.utterance import Utterance
-from fragdec.masks.plugins import start_run
+from fragdec.plugins import start_run
 from fragdec.progress import track
 from fragdec.result import Result
-from fragdec.two_talker_decoder import TwoTalkerDecoder
 
 AnyDecoder = Decoder | TwoTalkerDecoder
 Decoded = Result | tuple[Result, Result]

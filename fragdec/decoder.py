@@ -1,38 +1,110 @@
-"""The decoder: audio in, words out."""
+"""The decoders: audio in, and words, sound or features out. Both run the one Pipeline."""
 
-import os
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, TypeVar, get_args
 
 import numpy as np
 
-from fragdec.decoding.arguments import as_grammar, as_model, refuse_oracles
-from fragdec.decoding.blocks import Explained, blocks_of, join_blocks
-from fragdec.decoding.engine import Engine, Explanation
-from fragdec.decoding.proposal import FragmentFunction, PriorFunction, Proposer, find_fragments, find_prior
-from fragdec.decoding.restoration import find_imputer
-from fragdec.decoding.separation import Separation, separate_blocks
+from fragdec.arguments import (
+    AnyMask,
+    AnySettings,
+    GrammarOrPath,
+    ModelOrPath,
+    as_model,
+    build_pipeline,
+    comparable_models,
+)
 from fragdec.errors import FragdecError
-from fragdec.frontend.grid import frames_in
-from fragdec.masks.estimators import Estimator, MaskFunction, find_estimator
-from fragdec.masks.weights import CueWeights, bundled_weights
-from fragdec.models.grammar import Grammar
-from fragdec.models.model import Model
+from fragdec.explanation import Explanation, join_explanations
+from fragdec.formats.audio_output import write_parts
+from fragdec.fragments.grouping import FragmentFunction
+from fragdec.fragments.prior import PriorFunction
+from fragdec.masks.weights import CueWeights
+from fragdec.pipeline import Pipeline
 from fragdec.recording import Audio, Recording, open_recording
 from fragdec.repair.exemplars import Exemplars
 from fragdec.repair.features import FeatureKind, features_of
+from fragdec.repair.imputation import find_imputer
+from fragdec.repair.separation import Separation, separate_block
 from fragdec.result import Result
-from fragdec.scene import Scene
-from fragdec.search.viterbi import AT_THE_START
-from fragdec.settings import Settings, knows_only_digits, settings_for
+from fragdec.settings import Method
+from fragdec.transcription import Transcription
 
-Method = Literal["fragments", "fixed", "none"]
+Item = TypeVar("Item")
 
 
-class Decoder:
+class BaseDecoder:
+    """Each method gives a list with an item for each talker, in the order of their first words."""
+
+    def __init__(self, pipeline: Pipeline, speaker: str | None, allow_oracles: bool):
+        self.pipeline, self.speaker = pipeline, speaker
+        for plugin in pipeline.plugins:
+            if plugin.is_oracle and not allow_oracles:
+                raise FragdecError(
+                    f"{plugin.name}: is an oracle, and only `fragdec run` has the clean speech to give it"
+                )
+
+    def results(self, audio: Audio, sample_rate: int | None = None) -> list[Result]:
+        with self.open(audio, sample_rate) as recording:
+            transcription = self._transcription(recording)
+            for decoded in self.pipeline.run(recording):
+                transcription.add(decoded)
+        results = transcription.results()
+        return [results[k] for k in _order_of(results)]
+
+    def explanations(self, audio: Audio, sample_rate: int | None = None) -> list[Explanation]:
+        with self.open(audio, sample_rate) as recording:
+            decoded = list(self.pipeline.run(recording))
+            is_whole = len(decoded) == 1 and not decoded[0].block.first_frame
+            joined = (
+                decoded[0].explanations
+                if is_whole
+                else join_explanations(decoded, recording.scene(self.pipeline.front_end))
+            )
+        return sorted(joined, key=lambda one: [*(span.start for span in one.spans), math.inf])
+
+    def separations(self, audio: Audio, sample_rate: int | None = None) -> list[Separation]:
+        with self.open(audio, sample_rate) as recording:
+            transcription = self._transcription(recording)
+            blocks = [separate_block(one, recording) for one in transcription.following(self.pipeline.run(recording))]
+            mixture = recording.read(0, recording.sample_count)
+        results, rate = transcription.results(), recording.sample_rate
+        spoken = [np.concatenate([parts[k] for parts in blocks]) for k in range(len(results))]
+        return [Separation(spoken[k], mixture - spoken[k], rate, results[k]) for k in _order_of(results)]
+
+    def separate_to_files(self, audio: Audio, paths: Sequence[Path], rest: Path | None = None) -> list[Result]:
+        """Write each talker's speech, and what is left of them all, in bounded memory."""
+        with self.open(audio, None) as recording:
+            transcription, outputs = self._transcription(recording), [*paths, *filter(None, [rest])]
+            decoded = transcription.following(self.pipeline.run(recording))
+            blocks = (separate_block(one, recording)[: len(outputs)] for one in decoded)
+            write_parts(
+                outputs,
+                blocks,
+                recording.sample_rate,
+                "separate",
+                lambda: [*_order_of(transcription.results()), len(paths)],
+            )
+        results = transcription.results()
+        return [results[k] for k in _order_of(results)]
+
+    @contextmanager
+    def open(self, audio: Audio, sample_rate: int | None) -> Iterator[Recording]:
+        with open_recording(audio, sample_rate) as recording:
+            yield recording._replace(speaker=self.speaker or recording.speaker)
+
+    def _transcription(self, recording: Recording) -> Transcription:
+        return Transcription(self.pipeline.mask.sources, recording.duration_s, self.pipeline.exact)
+
+
+def _order_of(results: Sequence[Result]) -> list[int]:
+    return sorted(range(len(results)), key=lambda k: [*(word.start_s for word in results[k].words), math.inf])
+
+
+class Decoder(BaseDecoder):
     """Recognises words among other sounds. One Decoder can serve several threads.
 
     model: a Model or its file; by default the bundled digits.
@@ -43,58 +115,59 @@ class Decoder:
     beam: how far behind the best a hypothesis may fall, in nats.
     exact: prune nothing and approximate nothing. It is about twenty-five times slower.
     fragments, prior: functions, or their names, that replace the built-in grouping and P(S | Y).
-    settings, weights: replace the tuned numbers and the cues' fitted weights.
+    settings: a mapping of the tuned numbers to change, or a Settings that replaces them all.
+    weights: replace the cues' fitted weights.
     speaker: who is talking, for a classifier that was trained to know. By default, whom a data directory names.
+    allow_oracles: accept parts that need the clean speech. The audio must then be an OracleScene.
     """
 
     def __init__(
         self,
-        model: Model | str | os.PathLike[str] | None = None,
+        model: ModelOrPath | None = None,
         *,
-        mask: str | Path | MaskFunction | Estimator | None = None,
+        mask: AnyMask | None = None,
         method: Method = "fragments",
-        grammar: Grammar | str | os.PathLike[str] | None = None,
+        grammar: GrammarOrPath | None = None,
         beam: float | None = None,
         exact: bool = False,
         fragments: str | FragmentFunction | None = None,
         prior: str | PriorFunction | None = None,
-        settings: Settings | None = None,
+        settings: AnySettings | None = None,
         weights: CueWeights | None = None,
         speaker: str | None = None,
+        allow_oracles: bool = False,
     ):
-        if method not in ("fragments", "fixed", "none"):
+        if method not in get_args(Method):
             raise FragdecError(f"the method is fragments, fixed or none, not {method!r}")
-        if method != "fragments" and (fragments or prior):
-            raise FragdecError(f"the method {method!r} uses no fragments and no prior")
         self.model = as_model(model)
-        mask = _default_mask(self.model) if mask is None else mask
-        self.estimator = find_estimator("none" if method == "none" else mask)
-        settings = settings or settings_for(
-            self.model, self.estimator.family, "fragments" if method == "fragments" else "fixed"
+        if mask is None:  # The bundled network learnt to pick digits out of other talk, so it may mask other words.
+            mask = "learned" if self.model.knows_only_digits else "cues"
+        pipeline = build_pipeline(
+            [self.model],
+            1,
+            mask=mask,
+            method=method,
+            grammar=grammar,
+            exact=exact,
+            fragments=fragments,
+            settings=settings,
+            beam=beam,
+            prior=prior,
+            weights=weights,
         )
-        settings = settings if beam is None else replace(settings, beam=beam)
-        proposer = Proposer(
-            weights or bundled_weights(), self.estimator.family, find_fragments(fragments), find_prior(prior)
-        )
-        refuse_oracles(self.estimator.function, proposer.fragments, proposer.prior)
-        self.speaker = speaker
-        self.engine = Engine(
-            self.model, settings, proposer if method == "fragments" else None, as_grammar(grammar), exact
-        )
+        super().__init__(pipeline, speaker, allow_oracles)
 
     def decode(self, audio: Audio, sample_rate: int | None = None) -> Result:
         """Decode a file, a Scene, or an array of samples with its `sample_rate`. It may be of any length."""
-        with self._open(audio, sample_rate) as recording:
-            return join_blocks(self._explained(recording), recording)[0]
+        return self.results(audio, sample_rate)[0]
 
     def explain(self, audio: Audio, sample_rate: int | None = None) -> Explanation:
-        """Decode a short recording as one block, and keep its masks, fragments and labels."""
-        with self._open(audio, sample_rate) as recording:
-            if isinstance(audio, Scene) and not self.speaker:
-                scene = audio.on(self.model.front_end)
-            else:
-                scene = recording._replace(pause_s=0.0).scene(self.model.front_end)
-            return self.engine.explain(scene, self.estimator(scene))
+        """Decode it, and keep its masks, fragments and labels, which must fit in memory."""
+        return self.explanations(audio, sample_rate)[0]
+
+    def separate(self, audio: Audio, sample_rate: int | None = None) -> Separation:
+        """The speech that the search chose, and the rest, as sound."""
+        return self.separations(audio, sample_rate)[0]
 
     def repair(
         self,
@@ -111,35 +184,66 @@ class Decoder:
         """
         if features not in get_args(FeatureKind):
             raise FragdecError(f"the features are ratemap, mel or mfcc, not {features!r}")
-        impute = find_imputer(self.engine, imputation)
-        with self._open(audio, sample_rate) as recording:
+        impute = find_imputer(self.model.front_end, imputation)
+        with self.open(audio, sample_rate) as recording:
             parts = [
-                features_of(block.scene, impute(explanation), features)[block.kept]
-                for block, (explanation,) in self._explained(recording)
+                features_of(one.block.scene, impute(one.explanations[0]), features)[one.block.own]
+                for one in self.pipeline.run(recording)
             ]
-        pause = frames_in(recording.pause_s)
-        return np.concatenate(parts)[pause : -pause or None]
-
-    def separate(self, audio: Audio, sample_rate: int | None = None) -> Separation:
-        """The speech that the search chose, and the rest, as sound."""
-        with self._open(audio, sample_rate) as recording:
-            return separate_blocks(self._explained(recording), recording)[0]
-
-    @contextmanager
-    def _open(self, audio: Audio, sample_rate: int | None) -> Iterator[Recording]:
-        with open_recording(audio, sample_rate) as recording:
-            named = recording._replace(speaker=self.speaker or recording.speaker)
-            yield named.between_pauses() if self.estimator.built_in else named
-
-    def _explained(self, recording: Recording) -> Iterator[Explained]:
-        state, at_once = AT_THE_START, not self.estimator.built_in
-        for block in blocks_of(recording, self.model.front_end, lambda scene: [self.estimator(scene)], at_once):
-            explanation = self.engine.explain(block.scene, block.evidence[0], block.kept.start, state, block.is_last)
-            yield block, [explanation]
-            if not block.is_last:
-                state = block.last_state(explanation)
+        return np.concatenate(parts)
 
 
-def _default_mask(model: Model) -> str:
-    """The bundled network learnt to pick digits out of other talk, so it may take other words for interference."""
-    return "learned" if knows_only_digits(model) else "cues"
+class TwoTalkerDecoder(BaseDecoder):
+    """Recognises the words of two talkers. Each method gives a pair, and whoever speaks first is first in it.
+
+    models: a Model, its file, a folder of such files, or a list of these; by default the bundled digits. Of several,
+        the two that are talking are picked, which may be the same one twice, and each Result names its `speaker`.
+    mask: "learned", or any mask that Decoder takes. One of (2, frames, channels), or a pair of masks or of Evidence,
+        is a voice each. One of (frames, channels) must pass both talkers, and is shared out by pitch.
+    method: "fragments" for the joint search, or "fixed" for each voice's mask as it is.
+    exact: search every pair of states, and approximate nothing. It suits a few seconds of audio.
+    grammar, fragments, settings, allow_oracles: as for Decoder.
+    """
+
+    def __init__(
+        self,
+        models: ModelOrPath | Sequence[ModelOrPath] | None = None,
+        *,
+        mask: AnyMask | None = None,
+        method: Literal["fragments", "fixed"] = "fragments",
+        grammar: GrammarOrPath | None = None,
+        exact: bool = False,
+        fragments: str | FragmentFunction | None = None,
+        settings: AnySettings | None = None,
+        allow_oracles: bool = False,
+    ):
+        if method not in ("fragments", "fixed"):
+            raise FragdecError(f"for two talkers the method is fragments or fixed, not {method!r}")
+        self.models, mask = comparable_models(models), "learned" if mask is None else mask
+        pipeline = build_pipeline(
+            self.models,
+            2,
+            mask=mask,
+            method=method,
+            grammar=grammar,
+            exact=exact,
+            fragments=fragments,
+            settings=settings,
+        )
+        super().__init__(pipeline, None, allow_oracles)
+
+    def decode(self, audio: Audio, sample_rate: int | None = None) -> tuple[Result, Result]:
+        """Decode a file, a Scene, or an array of samples with its `sample_rate`. It may be of any length."""
+        return _pair(self.results(audio, sample_rate))
+
+    def explain(self, audio: Audio, sample_rate: int | None = None) -> tuple[Explanation, Explanation]:
+        """Decode it, and keep each talker's mask, fragments and labels, which must fit in memory."""
+        return _pair(self.explanations(audio, sample_rate))
+
+    def separate(self, audio: Audio, sample_rate: int | None = None) -> tuple[Separation, Separation]:
+        """Each talker as sound. Each one's `rest` holds the other."""
+        return _pair(self.separations(audio, sample_rate))
+
+
+def _pair(items: Sequence[Item]) -> tuple[Item, Item]:
+    return items[0], items[1]

@@ -12,12 +12,9 @@ from fragdec.errors import FragdecError
 from fragdec.formats.audio import as_float_samples
 from fragdec.formats.utterance import Utterance
 from fragdec.frontend.grid import FrontEnd
-from fragdec.scene import Scene
+from fragdec.scene import OracleScene, Scene
 
 Audio = str | os.PathLike[str] | np.ndarray | Scene | Utterance
-
-_ONE_WORD_S = (0.1, 0.8)
-_PAUSE_S = 0.3
 
 
 class Recording(NamedTuple):
@@ -27,26 +24,27 @@ class Recording(NamedTuple):
     sample_count: int
     read: Callable[[int, int], np.ndarray]
     speaker: str = ""
-    pause_s: float = 0.0  # The silence that is put before and after it, when it is heard as a Scene.
+    given: Scene | None = None  # If it came as a Scene, whose analyses may have been made already.
 
     @property
     def duration_s(self) -> float:
         return self.sample_count / self.sample_rate
 
-    @property
-    def pause_samples(self) -> int:
-        return round(self.pause_s * self.sample_rate)
-
-    def between_pauses(self) -> "Recording":
-        """A tightly trimmed word has no rise and no fall, so a mask would take it for steady noise."""
-        return self._replace(pause_s=_PAUSE_S * (_ONE_WORD_S[0] <= self.duration_s < _ONE_WORD_S[1]))
-
-    def scene(self, front_end: FrontEnd, start_s: int = 0, end_s: int | None = None) -> Scene:
-        rate, count = self.sample_rate, self.sample_count
-        samples = self.read(start_s * rate, count if end_s is None else min(end_s * rate, count))
-        if pause := self.pause_samples:
+    def scene(self, front_end: FrontEnd, start_s: int = 0, end_s: int | None = None, pause_s: float = 0.0) -> Scene:
+        """A stretch of it, with `pause_s` of silence before and after."""
+        rate, count, given = self.sample_rate, self.sample_count, self.given
+        start, stop = start_s * rate, count if end_s is None else min(end_s * rate, count)
+        if given and (given.front_end, given.speaker, stop - start, pause_s) == (front_end, self.speaker, count, 0):
+            return given
+        samples = self.read(start, stop)
+        if pause := round(pause_s * rate):
             samples = np.pad(samples - samples.mean(axis=0), [(pause, pause), (0, 0)][: samples.ndim])
-        return Scene(samples, rate, front_end, self.id, self.speaker)
+        scene = Scene(samples, rate, front_end, self.id, self.speaker)
+        if isinstance(given, OracleScene):
+            return OracleScene(
+                scene, (_of_scene(own).scene(front_end, start_s, end_s, pause_s) for own in given.sources)
+            )
+        return scene
 
 
 @contextmanager
@@ -58,23 +56,26 @@ def open_recording(audio: Audio, sample_rate: int | None = None) -> Iterator[Rec
         raise FragdecError("sample_rate is for arrays only: a file or a Scene knows its own")
     if isinstance(audio, Utterance):
         with audio.open() as reader:
+            name = str(audio.path)
             try:
                 yield Recording(
-                    audio.id, str(audio.path), reader.sample_rate, reader.sample_count, reader.read, audio.speaker or ""
+                    audio.id, name, reader.sample_rate, reader.sample_count, reader.read, audio.speaker or ""
                 )
             except FragdecError as error:
-                raise (
-                    error if str(error).startswith(str(audio.path)) else FragdecError(f"{audio.path}: {error}")
-                ) from None
-        return
-    id, samples, rate = (
-        (audio.id, audio.samples, audio.sample_rate)
-        if isinstance(audio, Scene)
-        else ("", as_float_samples(audio), sample_rate)
-    )
-    if rate is None or not rate >= 1 or rate % 1:
+                raise (error if str(error).startswith(name) else FragdecError(f"{name}: {error}")) from None
+    elif isinstance(audio, Scene):
+        yield _of_scene(audio)
+    elif sample_rate is None or not sample_rate >= 1 or sample_rate % 1:
         raise FragdecError(
             "an array of samples needs its sample rate in whole hertz: decode(samples, sample_rate=16000)"
         )
-    speaker = audio.speaker if isinstance(audio, Scene) else ""
-    yield Recording(id, id or "Decoding", int(rate), len(samples), lambda start, stop: samples[start:stop], speaker)
+    else:
+        yield _of_samples(as_float_samples(audio), sample_rate)
+
+
+def _of_samples(samples: np.ndarray, sample_rate: int, id: str = "") -> Recording:
+    return Recording(id, id or "Decoding", int(sample_rate), len(samples), lambda start, stop: samples[start:stop])
+
+
+def _of_scene(scene: Scene) -> Recording:
+    return _of_samples(scene.samples, scene.sample_rate, scene.id)._replace(speaker=scene.speaker, given=scene)

@@ -1,7 +1,6 @@
 """What the decoder heard."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 from fragdec.formats.words import Word
 
@@ -36,15 +35,3 @@ class Result:
     @property
     def text(self) -> str:
         return " ".join(word.text for word in self.words)
-
-    def cropped(self, start_s: float) -> "Result":
-        """With times counted from `start_s`, and nothing outside the duration."""
-
-        def inside(spans: tuple[Any, ...]) -> tuple[Any, ...]:
-            def time_s(old_s: float) -> float:
-                return min(max(round(old_s - start_s, 2), 0.0), self.duration_s)
-
-            moved = (replace(span, start_s=time_s(span.start_s), end_s=time_s(span.end_s)) for span in spans)
-            return tuple(span for span in moved if span.start_s < span.end_s)
-
-        return replace(self, words=inside(self.words), fragments=inside(self.fragments))

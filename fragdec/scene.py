@@ -1,5 +1,6 @@
 """One recording, and its analyses on demand."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +18,7 @@ from fragdec.frontend.gammatone import Filtered, filter_samples
 from fragdec.frontend.grid import FrontEnd, frame_times_s
 from fragdec.frontend.mel import mel_power
 from fragdec.frontend.waveform import mono_at_rate
+from fragdec.stages import stage
 
 
 class Scene:
@@ -25,6 +27,7 @@ class Scene:
     Each analysis is made when it is first asked for. All are read-only, because several systems may share one Scene.
     """
 
+    @stage("front end")
     def __init__(
         self, samples: np.ndarray, sample_rate: int, front_end: FrontEnd | None = None, id: str = "", speaker: str = ""
     ):
@@ -69,6 +72,7 @@ class Scene:
         return _read_only(self.front_end.centres_hz)
 
     @cached_property
+    @stage("front end")
     def power(self) -> np.ndarray:
         """(frames, channels), in units of full scale squared."""
         if self.front_end.kind == "mel":
@@ -76,22 +80,26 @@ class Scene:
         return _read_only(self._filtered.power)
 
     @cached_property
+    @stage("front end")
     def ratemap(self) -> np.ndarray:
         """(frames, channels), in dB relative to full scale."""
         return _read_only(to_db(self.power))
 
     @cached_property
+    @stage("cues")
     def floor_db(self) -> np.ndarray:
         """(frames, channels), the level of the steady background."""
         hop = self.front_end.hop
         return _read_only(noise_floor_db(self.ratemap, self.waveform[: self.shape[0] * hop].reshape(-1, hop)))
 
     @cached_property
+    @stage("cues")
     def reference_db(self) -> np.ndarray:
         """(frames, 1), the level of the loudest sound within about two seconds."""
         return _read_only(reference_db(self.power))
 
     @cached_property
+    @stage("cues")
     def change_db(self) -> np.ndarray:
         """(frames, channels), the rise in level over 20 ms."""
         return _read_only(change_db(self.ratemap, self.floor_db))
@@ -110,6 +118,7 @@ class Scene:
         return correlogram(self._filtered.waves, self.shape[0])[..., : self.shape[1]].transpose(0, 2, 1)
 
     @cached_property
+    @stage("cues")
     def periodicity(self) -> Periodicity:
         tracks = track_pitches(self._filtered.waves, self.ratemap, self.floor_db)
         return Periodicity(*map(_read_only, tracks))
@@ -132,13 +141,24 @@ class Scene:
         return _read_only(np.stack(sides, axis=1))
 
     @cached_property
+    @stage("cues")
     def microphones(self) -> MicrophoneDifferences:
         """The differences of level and time between the two sides of a stereo recording."""
         return MicrophoneDifferences(*map(_read_only, compare_microphones(self.stereo, self.front_end)))
 
     @cached_property
+    @stage("front end")
     def _filtered(self) -> Filtered:
         return filter_samples(self.waveform, self.front_end)
+
+
+class OracleScene(Scene):
+    """A mixture, with the `sources` that were added to make it: the speech and the noise, or two talkers."""
+
+    sources: tuple[Scene, ...]
+
+    def __init__(self, mixture: Scene, sources: Iterable[Scene]):
+        vars(self).update(vars(mixture), sources=tuple(sources))
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fragdec.acoustic.observation import Cells, Features
 from fragdec.acoustic.scoring import Scoring
+from fragdec.acoustic.streams import Cells, Features
 from fragdec.fragments.schedule import Schedule
 from fragdec.kernels.jit import kernel
 from fragdec.models.gmm import GMMs

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fragdec.acoustic.exact import ScoreTable
 from fragdec.acoustic.gaussians import IMPOSSIBLE, LN2, Packed, cell_terms, log2_sum, score_densities
-from fragdec.acoustic.observation import Cells, Features
 from fragdec.acoustic.scoring import Scoring
+from fragdec.acoustic.streams import Cells, Features
 from fragdec.fragments.regions import NO_FRAGMENT
 from fragdec.fragments.schedule import Schedule
 from fragdec.kernels.jit import inner, kernel
@@ -28,6 +29,7 @@ from fragdec.kernels.lanes import (
     whole_lanes,
 )
 from fragdec.models.topology import SILENCE
+from fragdec.stages import stage
 
 _NEAR_THE_BEST = 4.0
 
@@ -57,7 +59,7 @@ class FastScorer(NamedTuple):
 def fast_scorer(
     spectral: Packed, cepstral: Packed, cells: Cells, features: Features, schedule: Schedule, scoring: Scoring
 ) -> FastScorer:
-    most_open = int(np.diff(schedule.first_piece).max(initial=0))
+    most_open = schedule.most_open
     state_count, channels = max(len(spectral.bias), len(cepstral.bias)), cells.level_db.shape[1]
     work = _Workspace(
         np.zeros(state_count, np.uint32),
@@ -75,8 +77,11 @@ def fast_scorer(
     return FastScorer(spectral, cepstral, cells, features, Scoring(*map(float, scoring)), log_priors, work)
 
 
-def fast_scores(scorer: FastScorer, schedule: Schedule) -> np.ndarray:
+@stage("likelihoods")
+def all_scores(scorer: FastScorer | ScoreTable, schedule: Schedule) -> np.ndarray:
     """(rows, model states), with nothing pruned."""
+    if isinstance(scorer, ScoreTable):
+        return scorer.scores
     table = aligned_zeros(int(schedule.first_row[-1]), len(scorer.log_state_priors))
     _score_all(scorer, schedule, table)
     return table[:, : len(scorer.work.states)].astype(float)

@@ -1,4 +1,4 @@
-"""The speech that is expected under a masked cell, given the rest of its frame and mixtures of clean speech."""
+"""The speech that is expected under a masked cell, given the rest of its frame and GMMs of clean speech."""
 
 import numpy as np
 
@@ -8,14 +8,14 @@ from fragdec.kernels.lanes import LANES, Lanes, exp2, largest, load, low_half, m
 
 
 def expected_if_masked(
-    mixtures: Packed, levels_db: np.ndarray, mask: np.ndarray, density_db: float, states: np.ndarray | int = 0
+    gmms: Packed, levels_db: np.ndarray, mask: np.ndarray, density_db: float, states: np.ndarray | int = 0
 ) -> np.ndarray:
     """(frames, channels): each Gaussian's mean below the cell's level, weighted by how well it explains the frame.
 
-    `states` chooses each frame's mixture.
+    `states` chooses each frame's GMM.
     """
     seen, hidden = (np.log2(np.maximum(weight, 1e-20)) for weight in (mask * np.float32(density_db), 1 - mask))
-    return _expected(mixtures, np.full(len(levels_db), states, np.int64), levels_db, seen, hidden)
+    return _expected(gmms, np.full(len(levels_db), states, np.int64), levels_db, seen, hidden)
 
 
 @inner
@@ -29,16 +29,16 @@ def _depth(word: Lanes, level: float) -> Lanes:
 
 @kernel
 def _expected(
-    mixtures: Packed, states: np.ndarray, levels_db: np.ndarray, log2_seen: np.ndarray, log2_hidden: np.ndarray
+    gmms: Packed, states: np.ndarray, levels_db: np.ndarray, log2_seen: np.ndarray, log2_hidden: np.ndarray
 ) -> np.ndarray:
-    blocks, channels = mixtures.words.shape[1:3]
+    blocks, channels = gmms.words.shape[1:3]
     expected, shares = np.empty(levels_db.shape, np.float32), np.empty((blocks, LANES), np.float32)
     for t in range(len(levels_db)):
         peaks, sums = splat(IMPOSSIBLE), splat(0.0)
         for block in range(blocks):
-            score = load(mixtures.bias, (states[t], block, 0))
+            score = load(gmms.bias, (states[t], block, 0))
             for c in range(channels):
-                seen, doubt = cell_terms(load(mixtures.words, (states[t], block, c, 0)), levels_db[t, c], True)
+                seen, doubt = cell_terms(load(gmms.words, (states[t], block, c, 0)), levels_db[t, c], True)
                 score += log2_sum(log2_seen[t, c] + seen, log2_hidden[t, c] - doubt)
             store(shares, (block, 0), score)
             peaks = maximum(peaks, score)
@@ -49,8 +49,6 @@ def _expected(
         for c in range(channels):
             depth = splat(0.0)
             for block in range(blocks):
-                depth += load(shares, (block, 0)) * _depth(
-                    load(mixtures.words, (states[t], block, c, 0)), levels_db[t, c]
-                )
+                depth += load(shares, (block, 0)) * _depth(load(gmms.words, (states[t], block, c, 0)), levels_db[t, c])
             expected[t, c] = levels_db[t, c] - total(depth) / total(sums)
     return expected

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fragdec.models.topology import SILENCE
+from fragdec.settings import Settings
 
 
 class Scoring(NamedTuple):
@@ -20,8 +21,13 @@ class Scoring(NamedTuple):
     spectral: float = 1.0
     cepstral: float = 0.0
     divisor: float = 0.0
-    silence_share: float = 60.0
+    silence_share: float = 1.0
     filler_cost: float = np.inf
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Scoring":
+        weights = settings.spectral_weight, settings.cepstral_weight
+        return cls(*weights, settings.divisor, settings.silence_share, settings.filler_cost)
 
     def log_state_priors(self, state_count: int) -> np.ndarray:
         shares = np.ones(state_count)

@@ -1,11 +1,8 @@
 """Every file that the running command reads."""
 
 import shlex
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from importlib.machinery import PathFinder
-from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +13,6 @@ from fragdec.formats.audio import AUDIO_SUFFIXES
 from fragdec.formats.columns import listing_of
 from fragdec.formats.mask_files import ARRAY_SUFFIXES
 from fragdec.formats.utterances import Utterance, find_utterances
-from fragdec.masks.plugin_sources import find_sources
 from fragdec.resources import BUNDLED
 
 _OUTPUTS = ("output", "rest", "export", "report")
@@ -70,18 +66,10 @@ def _paths_in(value: Any, key: str = "") -> Iterator[Path]:
 
 
 def _plugin_files(name: str) -> Iterator[Path]:
-    """A network's file, or a plug-in's with those of the user's own modules that it imports. Nothing is run."""
-    where = name.rpartition(":")[0]
+    """A network's file, or a plug-in's. Nothing is run, so any Python file that is an output may be one it imports."""
     if name.lower().endswith(".npz"):
         yield Path(name)
-        return
-    if where.endswith(".py"):
-        yield (file := Path(where).expanduser().resolve())
-        sources = find_sources(file.parent, filter(Path.is_file, [file]))
-    else:
-        modules = [where] if where else [entry.module for entry in entry_points(name=name)]
-        sources = find_sources(Path.cwd(), [], filter(str.isidentifier, [own.partition(".")[0] for own in modules]))
-    for module in sources.modules:
-        if spec := PathFinder.find_spec(module, [str(sources.folder), *sys.path]):
-            for place in map(Path, spec.submodule_search_locations or [spec.origin or ""]):
-                yield from place.rglob("*.py") if place.is_dir() else [place]
+    elif (where := name.rpartition(":")[0]).endswith(".py"):
+        yield Path(where).expanduser()
+    outputs = (click.get_current_context().params.get(key) for key in _OUTPUTS)
+    yield from (path for path in outputs if path and path.resolve().suffix == ".py")

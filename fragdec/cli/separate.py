@@ -36,8 +36,8 @@ def separate(
 
     With --sources 2, `-o NAME.wav` writes NAME-1.wav and NAME-2.wav.
     """
-    from fragdec.decoding.separation import Separation
-    from fragdec.formats.audio_output import check_audio_suffix, write_parts, written_by
+    from fragdec.formats.audio_output import check_audio_suffix, written_by
+    from fragdec.result import Result
 
     outputs = [output]
     if click.get_current_context().params["sources"] == 2:
@@ -51,8 +51,9 @@ def separate(
     guard(paths, lambda path: written_by(path) == "separate", overwrite, [utterance])
     for path in paths:
         check_audio_suffix(path)
-    talkers: list[tuple[str, Separation]] = by_talker(utterance.id, make_decoder().separate(utterance))
-    first, spoken = talkers[0][1], [own.speech for _, own in talkers]
-    write_parts(paths, [[*spoken, first.rest - sum(spoken[1:])][: len(paths)]], first.sample_rate, "separate")
-    name_speakers([(id, own.result.speaker) for id, own in talkers])
-    emit([f"{id} {own.result.text}".rstrip() for id, own in talkers], None)
+    results = make_decoder().separate_to_files(utterance, outputs, rest)
+    talkers: list[tuple[str, Result]] = by_talker(
+        utterance.id, results[0] if len(results) == 1 else (results[0], results[1])
+    )
+    name_speakers([(id, own.speaker) for id, own in talkers])
+    emit([f"{id} {own.text}".rstrip() for id, own in talkers], None)

@@ -54,7 +54,7 @@ def train(
 
     DATA is a Kaldi data directory or a manifest, with transcripts. A new model learns every word that they hold.
     """
-    from fragdec.decoding.arguments import as_model
+    from fragdec.arguments import as_model
     from fragdec.frontend.grid import standard_front_end
     from fragdec.training.corpus import adapt_to_utterances, one_speakers, train_on_utterances
 

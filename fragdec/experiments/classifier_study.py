@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from fragdec.decoding.engine import Engine
 from fragdec.evaluation.mask_errors import MaskCounts, count_cells
 from fragdec.evaluation.results import Item, Outcome, Results, SystemResults
 from fragdec.evaluation.scoresheet import Scoresheet
@@ -18,6 +17,7 @@ from fragdec.experiments.room_trials import RoomTrials
 from fragdec.experiments.store import digest, file_digest, read_json, write_json
 from fragdec.experiments.study import Written
 from fragdec.experiments.systems import Hearing, Plan, build_system, plan_system
+from fragdec.explanation import Engine
 from fragdec.formats.files import write_atomically, write_lines
 from fragdec.masks.classifier import Classifier
 from fragdec.masks.classifier_features import Enrolment, joined, measure

@@ -17,7 +17,7 @@ from fragdec.experiments.room_trials import RoomTrials
 from fragdec.experiments.trials import Trial
 from fragdec.masks.classifier import Classifier
 from fragdec.masks.classifier_features import FRONT_END, Enrolment, Feature, Inputs, Measurements, joined, measure
-from fragdec.masks.simple import oracle_mask
+from fragdec.masks.simple import ideal_binary_mask
 from fragdec.progress import log
 from fragdec.training.canceller import fit_canceller
 from fragdec.training.classifier import Frames, Parameters, choose_parameters, fit_machines
@@ -30,7 +30,7 @@ _Sample = tuple[Measurements, np.ndarray, np.ndarray]  # Some frames' measuremen
 def reliable_cells(trial: Trial) -> np.ndarray:
     """The oracle's mask, on the classifiers' channels."""
     speech, noise = trial.truth
-    return oracle_mask(speech.on(FRONT_END), noise.on(FRONT_END))
+    return ideal_binary_mask(speech.on(FRONT_END), noise.on(FRONT_END))
 
 
 @dataclass(frozen=True)

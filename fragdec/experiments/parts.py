@@ -8,9 +8,9 @@ from fragdec.decoding.proposal import find_fragments, find_prior
 from fragdec.experiments.recipe_tables import LEFT_OUT_CUES
 from fragdec.masks.estimators import Estimator, find_estimator
 from fragdec.masks.folder import MaskFolder
-from fragdec.masks.plugins import Plugin
 from fragdec.masks.simple import cue_mask
 from fragdec.masks.weights import BUNDLED_WEIGHTS, CueWeights
+from fragdec.plugins import Plugin
 
 
 class Parts(NamedTuple):

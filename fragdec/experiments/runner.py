@@ -18,8 +18,8 @@ from fragdec.experiments.supplies import Supplies
 from fragdec.experiments.system_study import SystemStudy
 from fragdec.experiments.talker_study import TalkerStudy
 from fragdec.formats.files import write_atomically, write_lines
-from fragdec.masks.plugins import start_run
 from fragdec.models.jsgf import read_jsgf
+from fragdec.plugins import start_run
 from fragdec.reports.page import Chapter, write_report
 
 REPORT = "report.html"

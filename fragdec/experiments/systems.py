@@ -8,9 +8,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from fragdec.decoding.engine import Engine, Explanation
 from fragdec.decoding.proposal import Proposer
-from fragdec.decoding.restoration import find_imputer, speech_gains
 from fragdec.decoding.view import estimate_level_db
 from fragdec.errors import FragdecError
 from fragdec.experiments.materials import Materials
@@ -18,15 +16,17 @@ from fragdec.experiments.parts import Parts, find_parts
 from fragdec.experiments.recipe_tables import System
 from fragdec.experiments.store import array_digest, digest, file_digest
 from fragdec.experiments.trials import Trial
+from fragdec.explanation import Engine, Explanation
 from fragdec.fragments.regions import Fragments
 from fragdec.frontend.resynthesis import apply_gains
 from fragdec.masks.evidence import Evidence
-from fragdec.masks.plugins import Plugin
 from fragdec.masks.weights import CueWeights
 from fragdec.models.jsgf import read_jsgf
 from fragdec.models.model import Model
+from fragdec.plugins import Plugin
 from fragdec.repair.exemplars import Exemplars
 from fragdec.repair.features import repaired_mel_power
+from fragdec.repair.imputation import find_imputer, speech_gains
 from fragdec.scene import Scene
 from fragdec.search.graph import Span
 from fragdec.settings import settings_for

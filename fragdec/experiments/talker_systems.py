@@ -6,19 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
-from fragdec.decoder import Decoder
-from fragdec.decoding.engine import Explanation
+from fragdec.decoder import Decoder, TwoTalkerDecoder
 from fragdec.decoding.proposal import Proposer
 from fragdec.evaluation.alignment import count_errors
 from fragdec.evaluation.talkers import cheapest_order
 from fragdec.experiments.talker_tables import TalkerSystem
 from fragdec.experiments.trials import Trial
+from fragdec.explanation import Explanation
 from fragdec.formats.word_maps import DIGIT_WORD_MAP
 from fragdec.masks.evidence import Evidence
 from fragdec.masks.voices import VoiceEstimator
 from fragdec.scene import Scene
 from fragdec.settings import Settings, tuned_settings
-from fragdec.two_talker_decoder import TwoTalkerDecoder
 
 Listener = Callable[[Sequence[Trial]], Sequence[Explanation]]
 

@@ -14,7 +14,7 @@ from fragdec.corpora.strings import Speech, corpus_speech, digit_strings, seeded
 from fragdec.evaluation.results import CLEAN, Item
 from fragdec.formats.files import file_name_for
 from fragdec.frontend.grid import FrontEnd
-from fragdec.masks.simple import oracle_mask
+from fragdec.masks.simple import ideal_binary_mask
 from fragdec.scene import Scene
 
 
@@ -61,7 +61,7 @@ class Trial:
 
     @cached_property
     def oracle(self) -> np.ndarray:
-        return oracle_mask(*self.truth)
+        return ideal_binary_mask(*self.truth)
 
     def _scene(self, samples: np.ndarray, id: str = "") -> Scene:
         return Scene(samples, self.mixture.sample_rate, self.front_end, id, self.item.speaker)

@@ -5,7 +5,7 @@ import io
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO
@@ -28,11 +28,16 @@ def write_audio(path: str | Path, samples: ArrayLike, sample_rate: int, command:
 
 
 def write_parts(
-    paths: Sequence[str | Path], blocks: Iterable[Sequence[ArrayLike]], sample_rate: int, command: str = ""
+    paths: Sequence[str | Path],
+    blocks: Iterable[Sequence[ArrayLike]],
+    sample_rate: int,
+    command: str = "",
+    order: Callable[[], Sequence[int]] | None = None,
 ) -> None:
     """Write all the files or none, from blocks that each hold an array for every path.
 
-    If any part peaks above full scale, all are scaled down alike, so that they still add up.
+    If any part peaks above full scale, all are scaled down alike, so that they still add up. `order` is asked
+    after the last block, and gives the part that goes to each path.
     """
     for path in paths:
         check_audio_suffix(path, sample_rate)
@@ -48,7 +53,8 @@ def write_parts(
                 peak = max(peak, float(np.abs(part).max(initial=0.0)))
                 spool.write(part.tobytes())
         gain = 32767 / 32768 / peak if peak > 1 else 1.0
-        for path, spool, count in zip(map(Path, paths), spools, microphones, strict=True):
+        for path, k in zip(map(Path, paths), order() if order else range(len(paths)), strict=False):
+            spool, count = spools[k], microphones[k]
             temporary = stack.enter_context(write_atomically(path))
             _encode(spool, gain, _create(temporary, path, sample_rate, count, spool.tell() // 4), path, tag)
     for path in map(Path, paths):

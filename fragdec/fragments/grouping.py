@@ -1,30 +1,111 @@
-"""Grow fragments by joining neighbouring cells, those most likely to share a source first."""
+"""Grow fragments by joining neighbouring cells, those of the highest affinity first."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from fragdec.fragments.regions import NO_FRAGMENT
+from fragdec.errors import FragdecError
+from fragdec.fragments.bands import band_fragments
+from fragdec.fragments.regions import NO_FRAGMENT, Fragments
 from fragdec.kernels.jit import inner, kernel
+from fragdec.masks.cue_features import affinity_features, weighted_sum
+from fragdec.masks.direction import direction_changes
+from fragdec.masks.evidence import Evidence
+from fragdec.masks.simple import ORACLE_THRESHOLD_DB, ideal_binary_mask
+from fragdec.masks.weights import CueWeights
+from fragdec.plugins import Plugin, as_array, find_plugin, oracle
+from fragdec.scene import Scene
+from fragdec.settings import Settings
+from fragdec.stages import stage
+
+FragmentFunction = Callable[[Scene, np.ndarray], np.ndarray]  # A scene and its mask, to each cell's region number.
 
 
-class Grouping(NamedTuple):
-    """Two regions join unless both are large and their link is weak, or their masks differ, or the result is long."""
+@dataclass(frozen=True)
+class Grouping:
+    """Fragments are grouped by affinity, unless `function` makes them. With `cuts`, it only cuts ours further."""
 
-    smallest: int = 12  # Cells.
-    weakest_link: float = 2.0  # Log odds.
-    largest_difference: float = 0.3  # Between the regions' mean masks.
-    longest: int = 40  # Frames.
+    weights: CueWeights
+    settings: Settings
+    function: FragmentFunction | None = None
+    cuts: bool = False
+
+    @stage("fragments")
+    def __call__(self, scene: Scene, evidence: Evidence, levels_db: np.ndarray) -> Fragments:
+        if not scene.shape[0]:
+            return no_fragments(scene)
+        # Of two sources, 1 stands for the first, 0 for the second, and a half for neither.
+        mask = evidence.speech[0] if len(evidence.speech) == 1 else (1 + evidence.speech[0] - evidence.speech[1]) / 2
+        given = _checked_regions(self.function(scene, mask), scene.shape) if self.function else None
+        if given is not None and not self.cuts:
+            return Fragments(given)
+        candidates = candidate_cells(scene, levels_db.max(axis=0), self.settings)
+        regions = group_cells(candidates, self._affinities(scene, mask, evidence.links), mask, self.settings)
+        return Fragments(regions if given is None else 2 * regions + given)
+
+    def _affinities(self, scene: Scene, mask: np.ndarray, known: np.ndarray | None) -> np.ndarray:
+        if known is None:
+            features = (affinity_features(scene, mask, axis) for axis in (0, 1))
+            known = np.stack(list(map(weighted_sum, features, self.weights.links)))
+        if self.settings.direction_links and scene.has_two_microphones:
+            return known - self.settings.direction_links * direction_changes(scene)
+        return known
 
 
-def group_cells(candidates: np.ndarray, links: np.ndarray, mask: np.ndarray, grouping: Grouping) -> np.ndarray:
-    """(frames, channels) of region numbers, over the `candidates` alone."""
-    usable = np.zeros(links.shape, bool)
+def find_grouping(
+    wanted: str | FragmentFunction | None, weights: CueWeights, settings: Settings, sources: int = 1
+) -> Grouping:
+    """A built-in name, or a plug-in."""
+
+    @oracle
+    def dominance(scene: Scene, mask: np.ndarray, first: Scene, second: Scene) -> np.ndarray:
+        return ideal_binary_mask(first, second, ORACLE_THRESHOLD_DB if sources == 1 else 0.0).astype(int)
+
+    match wanted:
+        case None | "grouped":
+            return Grouping(weights, settings)
+        case "bands":
+            return Grouping(weights, settings, band_fragments)
+        case "oracle":
+            return Grouping(weights, settings, Plugin("oracle", dominance), cuts=True)
+        case _:
+            return Grouping(weights, settings, find_plugin(wanted, "fragments", ("grouped", "bands")))
+
+
+def no_fragments(scene: Scene) -> Fragments:
+    return Fragments(np.full(scene.shape, NO_FRAGMENT))
+
+
+def candidate_cells(scene: Scene, level_db: np.ndarray, settings: Settings) -> np.ndarray:
+    """Only what stands above the floor, and is loud enough to matter, is searched."""
+    return scene.ratemap > np.maximum(scene.floor_db + settings.height_db, level_db - settings.range_db)
+
+
+class _Limits(NamedTuple):
+    """The settings that the kernel reads."""
+
+    smallest: int
+    weakest_link: float
+    largest_difference: float
+    longest: int
+
+
+def group_cells(candidates: np.ndarray, affinities: np.ndarray, mask: np.ndarray, settings: Settings) -> np.ndarray:
+    """(frames, channels) of region numbers, over the `candidates` alone.
+
+    Two regions join unless the result is long, or both are large and their affinity is low or their masks differ.
+    """
+    usable = np.zeros(affinities.shape, bool)
     usable[0, 1:], usable[1, :, 1:] = candidates[1:] & candidates[:-1], candidates[:, 1:] & candidates[:, :-1]
     edges = np.flatnonzero(usable)
-    strengths = links.ravel()[edges]
+    strengths = affinities.ravel()[edges]
     order = np.argsort(np.clip(strengths * -64, -32000, 32000).astype(np.int16), kind="stable")  # A radix sort.
-    regions = _join(edges[order], strengths[order], mask.astype(np.float32).ravel(), mask.shape[1], grouping)
+    limits = _Limits(
+        int(settings.smallest), float(settings.weakest_link), float(settings.largest_difference), int(settings.longest)
+    )
+    regions = _join(edges[order], strengths[order], mask.astype(np.float32).ravel(), mask.shape[1], limits)
     return np.where(candidates, regions.reshape(mask.shape), NO_FRAGMENT)
 
 
@@ -38,7 +119,7 @@ def _root(parent: np.ndarray, cell: int) -> int:
 
 @kernel
 def _join(
-    edges: np.ndarray, strengths: np.ndarray, mask_sums: np.ndarray, channels: int, grouping: Grouping
+    edges: np.ndarray, strengths: np.ndarray, mask_sums: np.ndarray, channels: int, limits: _Limits
 ) -> np.ndarray:
     """Union-find, in which a region's root is its first cell."""
     count = len(mask_sums)
@@ -47,10 +128,10 @@ def _join(
         cell, neighbour = (edge, edge - channels) if edge < count else (edge - count, edge - count - 1)
         a, b = _root(parent, cell), _root(parent, neighbour)
         a, b = min(a, b), max(a, b)
-        if a == b or max(last[a], last[b]) - a >= grouping.longest * channels:
+        if a == b or max(last[a], last[b]) - a >= limits.longest * channels:
             continue
-        differ = abs(mask_sums[a] / sizes[a] - mask_sums[b] / sizes[b]) > grouping.largest_difference
-        if min(sizes[a], sizes[b]) >= grouping.smallest and (differ or strengths[k] < grouping.weakest_link):
+        differ = abs(mask_sums[a] / sizes[a] - mask_sums[b] / sizes[b]) > limits.largest_difference
+        if min(sizes[a], sizes[b]) >= limits.smallest and (differ or strengths[k] < limits.weakest_link):
             continue
         parent[b], last[a] = a, max(last[a], last[b])
         sizes[a] += sizes[b]
@@ -58,6 +139,20 @@ def _join(
     for cell in range(count):
         parent[cell] = parent[parent[cell]]
     for cell in range(count):
-        if sizes[parent[cell]] < grouping.smallest:
+        if sizes[parent[cell]] < limits.smallest:
             parent[cell] = NO_FRAGMENT
     return parent
+
+
+def _checked_regions(returned: object, shape: tuple[int, int]) -> np.ndarray:
+    regions = as_array(returned)
+    if regions.shape == shape and regions.dtype.kind in "iu":
+        return regions
+    if regions.shape == shape:
+        cause = "number the regions, as scipy.ndimage.label(cells)[0] - 1 does"
+    else:
+        cause = "they look transposed" if regions.shape == shape[::-1] else "return one array of the mask's shape"
+    raise FragdecError(
+        f"the fragments have shape {regions.shape} and dtype {regions.dtype}: {cause};"
+        f" expected integers of (frames, channels) = {shape}, negative outside fragments"
+    )

@@ -1,11 +1,10 @@
-"""P(S1, S2 | Y): which talker owns each fragment, from the voices' masks and from pitch."""
+"""Who owns each fragment: the terms of P(S | Y), and for two talkers their values, from the masks and from pitch."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from fragdec.fragments.regions import NO_FRAGMENT, Fragments
-from fragdec.masks.voices import Voices
 from fragdec.scene import Scene
 
 NEITHER = 0  # The talkers are 1 and 2.
@@ -16,26 +15,32 @@ _SAME_PITCH_OCTAVES = 0.1
 _TOGETHER = np.array([[0, 0, 0], [0, 1, -1], [0, -1, 1]])  # By two fragments' owners: one talker, or both.
 
 
-class JointPrior(NamedTuple):
-    """Log terms by owner. A fragment has one owner, so the talkers' cells are disjoint."""
+class LogPrior(NamedTuple):
+    """log P(S | Y), as terms by owner. A fragment has one owner, so the talkers' cells are disjoint."""
 
-    singles: np.ndarray  # (fragments, 3)
-    pairs: np.ndarray  # (pairs, 2), fragments that are open together, the earlier first
-    pair_terms: np.ndarray  # (pairs, 3, 3)
+    singles: np.ndarray  # (fragments, 1 + talkers)
+    pairs: np.ndarray = np.zeros((0, 2), int)  # (pairs, 2), fragments that are open together, the earlier first
+    pair_terms: np.ndarray = np.zeros((0, 3, 3))  # (pairs, owners, owners)
 
-    def among(self, searched: np.ndarray) -> "JointPrior":
+    def of(self, owners: np.ndarray) -> float:
+        singles = self.singles[np.arange(len(owners)), owners]
+        return float(singles.sum() + self.pair_terms[np.arange(len(self.pairs)), *owners[self.pairs].T].sum())
+
+    def among(self, searched: np.ndarray) -> "LogPrior":
         """Of the `searched` fragments alone, given that each of the others has its likeliest owner."""
+        if not len(self.pairs):
+            return LogPrior(self.singles[searched])
         singles, likeliest, free = self.singles.copy(), self.singles.argmax(axis=1), searched[self.pairs]
         for side, terms in enumerate([self.pair_terms, self.pair_terms.swapaxes(1, 2)]):
             (half,) = np.nonzero(free[:, side] & ~free[:, 1 - side])
             np.add.at(singles, self.pairs[half, side], terms[half, :, likeliest[self.pairs[half, 1 - side]]])
         both = free.all(axis=1)
-        return JointPrior(singles[searched], (np.cumsum(searched) - 1)[self.pairs[both]], self.pair_terms[both])
+        return LogPrior(singles[searched], (np.cumsum(searched) - 1)[self.pairs[both]], self.pair_terms[both])
 
 
-def log_shares(voices: Voices, fragments: Fragments) -> np.ndarray:
+def log_shares(masks: np.ndarray, fragments: Fragments) -> np.ndarray:
     """(fragments, 3): how much of each fragment the masks give to each owner."""
-    first, second = (fragments.means(voice.speech) for voice in voices)
+    first, second = (fragments.means(mask) for mask in masks)
     return np.log(np.maximum(np.stack([1 - first - second, first, second], axis=1), _LEAST_SHARE))
 
 

@@ -1,42 +1,124 @@
-"""P(S | Y): each fragment's odds of being speech, from its mask, its periodicity and its onsets."""
+"""P(S | Y), weighted as the search adds it up, and the segregations that it leaves worth trying."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
+from fragdec.errors import FragdecError
+from fragdec.fragments.features import fragment_features
+from fragdec.fragments.grouping import no_fragments
+from fragdec.fragments.owners import HELD_FRAMES, LogPrior, log_shares, pitch_terms
 from fragdec.fragments.regions import Fragments
-from fragdec.frontend.grid import frames_in
-from fragdec.masks.cue_features import Features
-from fragdec.masks.evidence import logit
+from fragdec.fragments.schedule import Schedule, fitting, make_schedule
+from fragdec.masks.cue_features import weighted_sum
+from fragdec.masks.direction import strangeness
+from fragdec.masks.evidence import Evidence, sigmoid
+from fragdec.masks.weights import Weights
+from fragdec.plugins import as_array, find_plugin
 from fragdec.scene import Scene
+from fragdec.settings import Settings
+from fragdec.stages import stage
 
-PERIODICITY = ("periodic", "second voice", "pitch unlike the target's", "higher than a voice")
-ONSETS = ("onset", "offset", "abrupt onset")
-_NEARBY = frames_in(5.01)
+PriorFunction = Callable[[Scene, np.ndarray, Fragments], np.ndarray]  # To each fragment's log odds of speech.
+_SUREST_LOG_ODDS = 50.0
 
 
-def fragment_features(scene: Scene, mask: np.ndarray, fragments: Fragments) -> Features:
-    pitch_hz, strength, agreement = scene.periodicity
-    octaves = np.log2(pitch_hz[0])
-    target_voicing = (mask * np.maximum(agreement[0], 0)).sum(axis=1) * strength[0] ** 2 + 1e-6
-    target_octaves = ndimage.uniform_filter1d(target_voicing * octaves, _NEARBY) / ndimage.uniform_filter1d(
-        target_voicing, _NEARBY
-    )
-    level_db = scene.ratemap - scene.reference_db
-    by_cell = {
-        "mask log odds": logit(mask) / 4,
-        "mask": mask,
-        "level": level_db / 20,
-        "loud": np.maximum(level_db / 20, -1),
-        "height": np.minimum(scene.ratemap - scene.floor_db, 30) / 20,
-        "frequency": np.linspace(-1, 1, scene.shape[1]),
-        "periodic": agreement[0],
-        "second voice": np.maximum(agreement[1] - agreement[0], 0),
-        "pitch unlike the target's": agreement[0]
-        * (np.minimum(2 * np.abs(octaves - target_octaves), 1) * strength[0])[:, None],
-        "higher than a voice": np.clip(pitch_hz[0, :, None] / 100 - 2.5, 0, 1),
-        "onset": scene.onsets_db / 5,
-        "offset": scene.offsets_db / 5,
-        "abrupt onset": np.square(scene.onsets_db / 10),
-    }
-    features = {name: fragments.means(values) for name, values in by_cell.items()}
-    return features | {"size": np.log(fragments.sizes / 100), "length": np.log((fragments.stop - fragments.start) / 10)}
+class Proposal(NamedTuple):
+    """The fragments, as they look to one talker before any word is known."""
+
+    fragments: Fragments
+    log_odds: np.ndarray  # (fragments,), that the talker owns each
+    searched: np.ndarray  # (fragments,); the others take the label that their odds favour
+
+
+class Segregations(NamedTuple):
+    """Every way to label the searched fragments. The schedule counts from the first of `frames`."""
+
+    frames: slice
+    proposals: list[Proposal]  # For each talker.
+    schedule: Schedule
+    log_prior: LogPrior
+    crowded: bool = False  # Whether a fragment was left out of the search for want of room.
+
+
+def fixed_segregation(scene: Scene, frames: slice, sources: int = 1) -> Segregations:
+    """With no fragments there is one S, which is the mask as it is."""
+    proposals = [Proposal(no_fragments(scene), np.zeros(0), np.zeros(0, bool))] * sources
+    schedule = make_schedule(frames.stop - frames.start)
+    return Segregations(frames, proposals, schedule, LogPrior(np.zeros((0, 1 + sources))))
+
+
+@dataclass(frozen=True)
+class SegregationPrior:
+    """For one talker, P(S | Y) is a logistic regression on each fragment, unless `function` gives the odds."""
+
+    weights: Weights
+    settings: Settings
+    function: PriorFunction | None = None
+
+    @stage("fragments")
+    def __call__(self, scene: Scene, evidence: Evidence, fragments: Fragments, frames: slice) -> Segregations:
+        masks, settings = evidence.speech, self.settings
+        if not len(fragments):
+            return fixed_segregation(scene, frames, len(masks))
+        weigh, held = (self._one_talker, 0) if len(masks) == 1 else (self._two_talkers, HELD_FRAMES)
+        log_odds, log_prior = weigh(scene, masks, fragments)
+        start, stop = (
+            np.clip(edge, frames.start, frames.stop) - frames.start for edge in (fragments.start, fragments.stop + held)
+        )
+        lead = np.abs(log_odds[0])
+        unsure = (lead < settings.certainty) & (start < stop)
+        searched = fitting(start, stop, settings.most_open, np.where(unsure, fragments.sizes * sigmoid(-lead), 0))
+        return Segregations(
+            frames,
+            [Proposal(fragments, own, searched) for own in log_odds],
+            make_schedule(frames.stop - frames.start, start[searched], stop[searched]),
+            log_prior.among(searched),
+            bool((unsure & ~searched).any()),
+        )
+
+    def _one_talker(self, scene: Scene, masks: np.ndarray, fragments: Fragments) -> tuple[np.ndarray, LogPrior]:
+        mask, settings = masks[0], self.settings
+        if self.function:
+            log_odds = _checked_log_odds(self.function(scene, mask, fragments), len(fragments))
+        else:
+            log_odds = weighted_sum(fragment_features(scene, mask, fragments), self.weights)
+            if settings.direction_prior and scene.has_two_microphones:
+                log_odds = log_odds - settings.direction_prior * fragments.means(strangeness(scene, mask))
+        as_speech = settings.prior_weight * log_odds + settings.speech_bonus * fragments.sizes
+        return log_odds[None], LogPrior(as_speech[:, None] * [0, 1])
+
+    def _two_talkers(self, scene: Scene, masks: np.ndarray, fragments: Fragments) -> tuple[np.ndarray, LogPrior]:
+        """Each talker's odds are the likeliest owner's lead over the next, for that talker or against."""
+        shares, (pairs, terms) = log_shares(masks, fragments), pitch_terms(scene, fragments)
+        lead = np.diff(np.sort(shares)[:, 1:])[:, 0] + 1e-9
+        log_prior = LogPrior(self.settings.prior_weight * shares, pairs, self.settings.pitch_weight * terms)
+        return np.where(shares.argmax(axis=1) == [[1], [2]], lead, -lead), log_prior
+
+
+def uniform_prior(scene: Scene, mask: np.ndarray, fragments: Fragments) -> np.ndarray:
+    return np.zeros(len(fragments))
+
+
+def find_prior(wanted: str | PriorFunction | None, weights: Weights, settings: Settings) -> SegregationPrior:
+    """A built-in name, or a plug-in."""
+    match wanted:
+        case None | "cues":
+            return SegregationPrior(weights, settings)
+        case "uniform":
+            return SegregationPrior(weights, settings, uniform_prior)
+        case _:
+            return SegregationPrior(weights, settings, find_plugin(wanted, "prior", ("cues", "uniform")))
+
+
+def _checked_log_odds(returned: object, count: int) -> np.ndarray:
+    log_odds = as_array(returned)
+    if log_odds.shape != (count,) or log_odds.dtype.kind not in "iuf":
+        cause = f"has shape {log_odds.shape} and dtype {log_odds.dtype}: fragments.means turns cells into fragments"
+    elif np.isnan(log_odds).any():
+        cause = "holds NaN, perhaps from 0/0 or the logarithm of a negative number"
+    else:
+        return np.clip(log_odds.astype(float), -_SUREST_LOG_ODDS, _SUREST_LOG_ODDS)
+    raise FragdecError(f"the prior {cause}; expected log odds of (fragments,) = ({count},)")

@@ -34,16 +34,6 @@ class Fragments:
         """(frames, channels), from a value for each fragment."""
         return np.append(values, elsewhere).astype(np.float32)[self.ids]
 
-    def fitting(self, most_open: int, importance: np.ndarray) -> np.ndarray:
-        """Which fragments fit, with `most_open` in a frame. The most important go first; importance 0 never does."""
-        open_counts, kept = np.zeros(len(self.ids), int), np.zeros(len(self), bool)
-        for fragment in np.argsort(-importance, kind="stable")[: np.count_nonzero(importance)]:
-            span = open_counts[self.start[fragment] : self.stop[fragment]]
-            if span.max() < most_open:
-                span += 1
-                kept[fragment] = True
-        return kept
-
     def pure_cells(self, oracle: np.ndarray) -> tuple[int, int]:
         """How many cells agree with their fragment's majority in the oracle mask, and how many are in fragments."""
         speech = self.sums(oracle)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from fragdec.errors import FragdecError
 from fragdec.formats.audio import as_float_samples
 from fragdec.frontend.regridding import channel_responses, interpolated, short_time_spectrum
-from fragdec.masks.simple import checked_mask
+from fragdec.masks.checks import checked_mask
 from fragdec.scene import Scene
 
 _MOST_MISFIT_S = 0.1  # Enhancers drop or pad a last frame.

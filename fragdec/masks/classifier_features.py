@@ -95,7 +95,7 @@ def _cues(gammatone: Scene, mel: Scene) -> tuple[np.ndarray, Inputs]:
 
 
 def _network(gammatone: Scene, mel: Scene) -> tuple[np.ndarray, Inputs]:
-    evidence = bundled_network()(gammatone)
+    (evidence,) = bundled_network()(gammatone).by_source()
     assert evidence.depth_db is not None
     mask, depth_db = _on_mel(gammatone, evidence.speech, evidence.depth_db)
     log_odds = _scaled(logit(mask), -6, 6)

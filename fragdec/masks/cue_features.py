@@ -26,7 +26,7 @@ def cell_features(scene: Scene) -> Features:
     }
 
 
-def link_features(scene: Scene, mask: np.ndarray, axis: int) -> Features:
+def affinity_features(scene: Scene, mask: np.ndarray, axis: int) -> Features:
     """What tells whether a cell shares a source with the cell before it (axis 0) or below it (axis 1)."""
 
     def neighbour(values: np.ndarray) -> np.ndarray:

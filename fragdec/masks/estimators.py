@@ -1,53 +1,93 @@
-"""From what a user passes as a mask, to a function of a Scene."""
+"""From what a user passes as a mask, to a function from a Scene to Evidence."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from fragdec.errors import FragdecError
 from fragdec.formats.archive import holds
+from fragdec.masks.checks import checked_evidence
 from fragdec.masks.classifier import KIND, Classifier
 from fragdec.masks.evidence import Evidence
 from fragdec.masks.network import Network, bundled_network
-from fragdec.masks.plugins import find_plugin
-from fragdec.masks.simple import checked_evidence, cue_mask, hard_mask, no_mask, soft_mask
+from fragdec.masks.simple import cue_mask, hard_mask, ideal_binary_mask, no_mask, soft_mask, split_by_pitch
+from fragdec.masks.weights import CueWeights
+from fragdec.plugins import Plugin, find_plugin, oracle
 from fragdec.scene import Scene
+from fragdec.settings import Defaults, bundled_defaults
+from fragdec.stages import stage
 
-MaskFunction = Callable[[Scene], np.ndarray | Evidence]
+MaskFunction = Callable[[Scene], Any]
+_PLAIN: dict[str, MaskFunction] = {"soft": soft_mask, "hard": hard_mask, "none": no_mask}
+NAMES = ("learned", "cues", *_PLAIN)
 
 
 @dataclass(frozen=True)
-class Estimator:
+class MaskEstimator:
     function: MaskFunction
-    family: str  # Chooses the tuned settings and P(S | Y).
-    built_in: bool = True  # Built-in masks look only a few seconds around, so they can work block by block.
+    defaults: Defaults
+    sources: int = 1
 
+    @property
+    def is_blockwise(self) -> bool:
+        """Our own masks look only a few seconds around. A user's is given the whole recording, just as it came."""
+        return not isinstance(self.function, Plugin)
+
+    @stage("mask")
     def __call__(self, scene: Scene) -> Evidence:
         if not scene.shape[0]:
-            return Evidence(no_mask(scene))
-        return checked_evidence(self.function(scene), scene.shape)
+            return Evidence(np.ones((self.sources, *scene.shape), np.float32))
+        estimate = self.function(scene)
+        evidence = estimate if self._is_network else checked_evidence(estimate, scene.shape, self.sources)
+        return evidence if len(evidence.speech) == self.sources else Evidence(split_by_pitch(scene, evidence.speech[0]))
+
+    @property
+    def _is_network(self) -> bool:
+        return isinstance(self.function, Network)
 
 
-_PLAIN: dict[str, MaskFunction] = {"cues": cue_mask, "soft": soft_mask, "hard": hard_mask, "none": no_mask}
-NAMES = ("learned", *_PLAIN)
-
-
-def find_estimator(mask: str | Path | MaskFunction | Estimator) -> Estimator:
+def find_estimator(
+    mask: str | Path | MaskFunction | MaskEstimator, sources: int = 1, weights: CueWeights | None = None
+) -> MaskEstimator:
     """A built-in name, a network's or classifier's .npz, FILE.py:FUNC, MODULE:FUNC, an entry point, or a function."""
-    if isinstance(mask, Estimator):
-        return mask
-    if isinstance(mask, Network):
-        return Estimator(mask, "learned")
-    if isinstance(mask, Classifier):
-        return Estimator(mask, "other")
-    if callable(mask):
-        return Estimator(find_plugin(mask, "mask"), "other", built_in=False)
-    mask = str(mask)
-    if mask in _PLAIN:
-        return Estimator(_PLAIN[mask], mask)
-    if mask == "learned":
-        return find_estimator(bundled_network())
-    if mask.lower().endswith(".npz"):
-        return find_estimator((Classifier if holds(Path(mask), KIND) else Network).load(Path(mask)))
-    return Estimator(find_plugin(mask, "mask", NAMES), "other", built_in=False)
+
+    def estimator(function: MaskFunction, tuned_as: str = "other") -> MaskEstimator:
+        return MaskEstimator(function, bundled_defaults(tuned_as), sources)
+
+    match str(mask) if isinstance(mask, Path) else mask:
+        case MaskEstimator() as ready:
+            return ready
+        case Network() as network if network.voices == sources:
+            return estimator(network, "learned" if sources == 1 else "voices")
+        case Network() if sources == 1:
+            raise FragdecError("that network keeps two voices, so it needs --sources 2")
+        case Network():
+            raise FragdecError("that network has learnt to suppress a second talker, so it cannot serve for two")
+        case Classifier() as classifier:
+            return estimator(classifier)
+        case "learned":
+            return find_estimator(bundled_network(sources), sources)
+        case "cues":
+            return estimator(partial(cue_mask, weights=weights), "cues")
+        case "oracle":
+            return estimator(Plugin("oracle", _ideal_mask if sources == 1 else _ideal_masks), "oracle")
+        case str(name) if name in _PLAIN:
+            return estimator(_PLAIN[name], name)
+        case str(name) if name.lower().endswith(".npz"):
+            return find_estimator((Classifier if holds(Path(name), KIND) else Network).load(Path(name)), sources)
+        case wanted:
+            return estimator(find_plugin(wanted, "mask", NAMES))
+
+
+@oracle
+def _ideal_mask(scene: Scene, speech: Scene, noise: Scene) -> np.ndarray:
+    return ideal_binary_mask(speech, noise)
+
+
+@oracle
+def _ideal_masks(scene: Scene, first: Scene, second: Scene) -> np.ndarray:
+    return np.stack([ideal_binary_mask(first, second), ideal_binary_mask(second, first)])

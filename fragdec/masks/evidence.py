@@ -4,31 +4,57 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fragdec.cues.level import speech_level_db
 from fragdec.frontend.decibels import to_power
-from fragdec.frontend.grid import frames_in
+from fragdec.scene import Scene
+from fragdec.stages import stage
 
 
 class Evidence(NamedTuple):
-    """Only `speech` is needed. What is missing comes from the cues, and from the model of speech in general."""
+    """Only `speech` is needed. What is missing comes from the cues, and from the background model.
 
-    speech: np.ndarray  # (frames, channels), the probability that speech dominates
-    depth_db: np.ndarray | None = None  # (frames, channels), how far below the cell the speech lies if it is masked
-    links: np.ndarray | None = (
-        None  # (2, frames, channels), log odds of sharing a source with the cell before, and below
-    )
+    speech: (sources, frames, channels), the probability that each source dominates the cell.
+    depth_db: of the same shape, how far below the cell that source lies if it is masked.
+    links: (2, frames, channels), the affinities of each cell with the one before it and the one below, as the log odds
+        that they share a source.
+
+    The evidence for one source alone, as a mask function gives it, has no axis of sources.
+    """
+
+    speech: np.ndarray
+    depth_db: np.ndarray | None = None
+    links: np.ndarray | None = None
+
+    def by_source(self) -> list["Evidence"]:
+        depths_db = [None] * len(self.speech) if self.depth_db is None else self.depth_db
+        return [Evidence(*own, self.links) for own in zip(self.speech, depths_db, strict=True)]
+
+    def at(self, frames: np.ndarray) -> "Evidence":
+        """Past the end, the last frame is repeated."""
+        speech, *others = (None if part is None else part.take(frames, -2, mode="clip") for part in self)
+        assert speech is not None
+        return Evidence(speech, *others)
+
+    def exchanged(self, frames: np.ndarray) -> "Evidence":
+        """With the two sources in each other's places wherever `frames` is true."""
+
+        def swapped(values: np.ndarray) -> np.ndarray:
+            return np.where(frames[:, None], values[::-1], values)
+
+        return Evidence(swapped(self.speech), None if self.depth_db is None else swapped(self.depth_db), self.links)
 
     def gains(self, mask: np.ndarray) -> np.ndarray:
         """On amplitudes, to keep what `mask` takes for speech. A masked cell is turned down by its depth, if known."""
         return mask if self.depth_db is None else to_power(-(1 - mask) * self.depth_db / 2)
 
-    def stretch(self, start_s: float, frame_count: int) -> "Evidence":
-        """So many frames from `start_s` on. Resampling can leave a block one frame longer, which repeats the last."""
-        frames = frames_in(start_s) + np.arange(frame_count)
-        speech, depth_db, links = self
-        return Evidence(
-            speech.take(frames, 0, mode="clip"),
-            *(None if part is None else part.take(frames, -2, mode="clip") for part in (depth_db, links)),
-        )
+    @stage("fragments")
+    def levels_db(self, scene: Scene) -> np.ndarray:
+        """(sources, frames, 1), the level that each source's speech is measured against."""
+        if self.depth_db is None:
+            powers = self.speech**2 * scene.power
+        else:
+            powers = to_power(scene.ratemap - (1 - self.speech) * self.depth_db)
+        return np.stack([speech_level_db(power, scene.power, scene.floor_db) for power in powers])
 
 
 def sigmoid(log_odds: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from fragdec.formats.fields import as_id
 from fragdec.formats.mask_files import ARRAY_SUFFIXES, read_array
 from fragdec.formats.toml_tables import checked_table, read_toml
 from fragdec.masks.adapters import MelGrid, StftGrid, mask_from_waveform
-from fragdec.masks.simple import checked_mask
+from fragdec.masks.checks import checked_mask
 from fragdec.scene import Scene
 
 DESCRIPTION = "masks.toml"

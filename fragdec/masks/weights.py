@@ -17,7 +17,7 @@ Weights = dict[str, float]
 
 @dataclass(frozen=True)
 class CueWeights:
-    """Logistic regressions. `priors` has one for each family of masks."""
+    """Logistic regressions. `links` gives the affinities in time and in frequency, and `priors` P(S | Y) by mask."""
 
     mask: Weights
     links: list[Weights]

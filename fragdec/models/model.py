@@ -8,6 +8,7 @@ import numpy as np
 
 from fragdec.errors import FragdecError
 from fragdec.formats.archive import read_archive, write_archive
+from fragdec.formats.word_maps import DIGIT_WORD_MAP, DIGITS
 from fragdec.frontend.cepstra import FEATURE_COUNT
 from fragdec.frontend.grid import FrontEnd
 from fragdec.models.gmm import GMMs
@@ -21,13 +22,13 @@ _STREAMS = ("spectral", "cepstral", "prior")
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Each state has two mixtures: one over the ratemap, which is marginalised, and one over cepstra."""
+    """Each state has two GMMs: one over the ratemap, which is marginalised, and one over cepstra."""
 
     front_end: FrontEnd
     topology: Topology
     spectral: GMMs
     cepstral: GMMs | None  # Models imported from elsewhere may have none.
-    prior: GMMs  # One mixture of speech in general, over the ratemap. It fills in masked cells.
+    prior: GMMs  # The background model: speech in general, over the ratemap. It fills in masked cells.
     provenance: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -35,14 +36,16 @@ class Model:
         expected = {"spectral": (states, channels), "cepstral": (states, FEATURE_COUNT), "prior": (1, channels)}
         for name, shape in expected.items():
             if (stream := getattr(self, name)) and stream.means.shape[::2] != shape:
-                raise FragdecError(
-                    f"the {name} mixtures have (states, features) {stream.means.shape[::2]}, not {shape}"
-                )
+                raise FragdecError(f"the {name} GMMs have (states, features) {stream.means.shape[::2]}, not {shape}")
 
     @property
     def speaker(self) -> str:
         """Whom it was adapted to, or nothing."""
         return str(self.provenance.get("speaker", ""))
+
+    @property
+    def knows_only_digits(self) -> bool:
+        return DIGITS.union(DIGIT_WORD_MAP).issuperset(self.topology.words)
 
     def save(self, path: Path | str) -> None:
         header = {

@@ -1,1 +1,1 @@
-"""Fill in what the noise hides."""
+"""Sound and features, from what the decoder chose."""

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from fragdec.cues.level import DEPTH_DB
-from fragdec.decoding.engine import Explanation
+from fragdec.explanation import Explanation
 from fragdec.frontend.grid import FRAMES_PER_S
 from fragdec.reports.plots import plain
 
@@ -68,7 +68,7 @@ def _draw_speech(ax: Axes, explanation: Explanation, title: str) -> None:
 def _draw_labels(ax: Axes, explanation: Explanation, labels: np.ndarray, legend: dict[str, Colour]) -> None:
     """`labels` gives each fragment's place in the `legend`."""
     colours = np.array(list(legend.values()))[labels]
-    colours = 1 - (1 - colours) * np.where(explanation.view.searched, 1, _SETTLED_STRENGTH)[:, None]
+    colours = 1 - (1 - colours) * np.where(explanation.proposal.searched, 1, _SETTLED_STRENGTH)[:, None]
     image = np.vstack([colours, np.ones(3)])[explanation.proposal.fragments.ids]
     _draw(ax, explanation, image, "Labels: strong if the search chose, pale if the cues were sure")
     ax.legend(

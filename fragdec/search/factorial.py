@@ -1,9 +1,9 @@
-"""The search for two talkers' words, and for the owner of each fragment.
+"""The search of a factorial HMM: two talkers' words, and the owner of each fragment.
 
-Given the owners, each talker's match is its own affair. Only P(S1, S2 | Y) ties the two together.
+Given the owners, each talker's match is its own affair. Only P(S | Y) ties the two together.
 
 `alternate` holds one talker's states still, and searches the other's states with all the owners. That is the search of
-`viterbi.py`, once each fragment is written as two claims, one by each talker, of which P(S1, S2 | Y) forbids making
+`viterbi.py`, once each fragment is written as two claims, one by each talker, of which P(S | Y) forbids making
 both. No turn can lower the score, but the turns can settle short of the best, so they start in several ways.
 """
 
@@ -12,18 +12,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fragdec.fragments.owners import JointPrior
+from fragdec.fragments.owners import LogPrior
 from fragdec.fragments.schedule import Schedule, make_schedule
 from fragdec.search.graph import Graph
-from fragdec.search.viterbi import AT_THE_START, BestPath, SharedTable, search
+from fragdec.search.recursion import SharedTable
+from fragdec.search.viterbi import BestPath, Search
 
 _LEAST_GAIN = 1e-6
 
 
-class Talker(NamedTuple):
+class Source(NamedTuple):
     graph: Graph
     scores: np.ndarray  # (rows, model states), by which of the open fragments it owns
-    previous_state: int = AT_THE_START
+    tokens: np.ndarray  # (states,), from the frames before
 
 
 class JointPath(NamedTuple):
@@ -35,13 +36,12 @@ class JointPath(NamedTuple):
 class Claims:
     """The schedule of claims. A row's digits in base four are the open fragments' owners, with 3 for both."""
 
-    def __init__(self, schedule: Schedule, prior: JointPrior):
-        frame_count = len(schedule.first_row) - 1
+    def __init__(self, schedule: Schedule, prior: LogPrior):
+        frame_count = schedule.frame_count
         self.schedule = make_schedule(frame_count, schedule.start.repeat(2), schedule.stop.repeat(2))
-        self._fragments, first_row = schedule, self.schedule.first_row
+        first_row = self.schedule.first_row
         self.frame_of_row = np.arange(frame_count).repeat(np.diff(first_row))
-        self._frame_of_piece = np.arange(frame_count).repeat(np.diff(schedule.first_piece))
-        digits = np.arange(np.diff(first_row).max(initial=1))[:, None] >> 2 * np.arange(most_open(schedule)) & 3
+        digits = np.arange(np.diff(first_row).max(initial=1))[:, None] >> 2 * np.arange(schedule.most_open) & 3
         within = np.arange(first_row[-1]) - first_row[self.frame_of_row]
         # For each talker, the row of its own scores.
         self.own_rows = [
@@ -55,16 +55,10 @@ class Claims:
 
     def rows_under(self, owners: np.ndarray) -> np.ndarray:
         """(frames,)."""
-        schedule, frames = self._fragments, self._frame_of_piece
-        values = owners[schedule.fragment] << 2 * (np.arange(len(frames)) - schedule.first_piece[frames])
-        return self.schedule.first_row[:-1] + np.bincount(frames, values, len(schedule.first_row) - 1).astype(int)
+        return self.schedule.rows_under((owners[:, None] == [1, 2]).ravel())
 
 
-def most_open(schedule: Schedule) -> int:
-    return int(np.diff(schedule.first_piece).max(initial=0))
-
-
-def prior_terms(schedule: Schedule, prior: JointPrior) -> Iterator[tuple[int, list[int], np.ndarray]]:
+def prior_terms(schedule: Schedule, prior: LogPrior) -> Iterator[tuple[int, list[int], np.ndarray]]:
     """Each term, the frame where it falls due, and its one or two fragments' places among those open there."""
     singles = (([fragment], terms) for fragment, terms in enumerate(prior.singles))
     for fragments, terms in (*singles, *zip(prior.pairs.tolist(), prior.pair_terms, strict=True)):
@@ -73,18 +67,18 @@ def prior_terms(schedule: Schedule, prior: JointPrior) -> Iterator[tuple[int, li
         yield t, [open_there.index(fragment) for fragment in fragments], terms
 
 
-def alternate(
-    talkers: tuple[Talker, Talker], schedule: Schedule, prior: JointPrior, must_end: bool = True
-) -> JointPath:
+def alternate(talkers: tuple[Source, Source], schedule: Schedule, prior: LogPrior, must_end: bool = True) -> JointPath:
     claims = Claims(schedule, prior)
     answers: dict[tuple[int, bytes], tuple[BestPath, float]] = {}
 
     def best_against(k: int, others_scores: np.ndarray) -> tuple[BestPath, float]:
         """Talker k's best path, and the part of its score that its transitions make."""
-        graph, scores, previous_state = talkers[k]
+        graph, scores, tokens = talkers[k]
         table = SharedTable(scores, claims.own_rows[k], claims.log_prior + others_scores)
-        path = search(graph, table, claims.schedule, previous_state=previous_state, must_end=must_end)
-        rows = claims.rows_under(_owners(path))
+        search = Search(graph, tokens)
+        search.advance(table, claims.schedule)
+        path = search.finish() if must_end else search.best_path()
+        rows = claims.schedule.rows_under(path.labels)
         frames_score = scores[table.rows[rows], graph.model_state[path.states]].sum() + table.offsets[rows].sum()
         return path, path.log_score - frames_score
 

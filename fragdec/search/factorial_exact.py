@@ -1,32 +1,35 @@
-"""The exact search for two talkers, over every pair of states and every owner of the open fragments.
+"""The exact search of the factorial HMM, over every pair of states and every owner of the open fragments.
 
 Its hypotheses are an array with an axis for each open fragment's owner, and one for each talker's state.
 """
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from fragdec.errors import FragdecError
-from fragdec.fragments.owners import JointPrior
+from fragdec.fragments.owners import LogPrior
 from fragdec.fragments.schedule import Schedule
-from fragdec.search.factorial import JointPath, Talker, prior_terms
+from fragdec.search.factorial import JointPath, Source, prior_terms
 from fragdec.search.graph import NO_NODE, Graph
-from fragdec.search.viterbi import AT_THE_START, advance
+from fragdec.search.recursion import Trail, transitions
 
 MAX_HYPOTHESES = 500_000_000  # Over all frames. Each leaves about two bytes for the trace back.
 
 
 class _Frame(NamedTuple):
-    moves: list[tuple[np.ndarray, np.ndarray]]  # For each talker, as `advance` gives them.
+    moves: list[tuple[np.ndarray, np.ndarray]]  # For each talker, the `moved` and `node_from` of a Trail.
     started: int
     merges: list[tuple[int, int, np.ndarray]]  # A fragment, its axis, and the owner that survived.
 
 
-def refuse_too_many(graphs: Iterable[Graph], schedule: Schedule) -> None:
+def refuse_too_many(graphs: Sequence[Graph], schedule: Schedule) -> None:
+    """Ask before scoring, which is slow too. One talker, or a fixed mask, needs no factorial search."""
+    if len(graphs) == 1 or not len(schedule.start):
+        return
     count = int((3 ** np.diff(schedule.first_piece)).sum()) * math.prod(len(graph.model_state) for graph in graphs)
     if count > MAX_HYPOTHESES:
         raise FragdecError(
@@ -36,19 +39,18 @@ def refuse_too_many(graphs: Iterable[Graph], schedule: Schedule) -> None:
 
 
 def search_exactly(
-    talkers: tuple[Talker, Talker], schedule: Schedule, prior: JointPrior, must_end: bool = True
+    talkers: tuple[Source, Source], schedule: Schedule, prior: LogPrior, must_end: bool = True
 ) -> JointPath:
     sizes = [len(talker.graph.model_state) for talker in talkers]
     due = defaultdict(list)
     for t, places, terms in prior_terms(schedule, prior):
         due[t].append((places, terms))
-    tokens, frames = np.full(sizes, -np.inf), []
-    tokens[tuple(max(talker.previous_state, 0) for talker in talkers)] = 0.0
-    for t in range(len(schedule.first_row) - 1):
+    tokens, frames = talkers[0].tokens[:, None] + talkers[1].tokens, []
+    for t in range(schedule.frame_count):
         moves = []
         for talker in talkers:  # Each in turn has the last axis.
             tokens = np.ascontiguousarray(tokens.swapaxes(-1, -2))
-            moves.append(advance(talker.graph, tokens, t == 0 and talker.previous_state == AT_THE_START))
+            moves.append(_move(talker.graph, tokens))
         fragments = schedule.fragment[schedule.first_piece[t] : schedule.first_piece[t + 1]]
         started = len(fragments) + 2 - tokens.ndim
         owners = np.indices([3] * len(fragments), int)
@@ -70,8 +72,14 @@ def search_exactly(
     return JointPath(*_trace_back(talkers, frames, last, len(schedule.start)), float(tokens.max()))
 
 
+def _move(graph: Graph, tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    rows = tokens.reshape(-1, tokens.shape[-1])
+    transitions(graph, rows, trail := Trail.empty(graph, len(rows)))
+    return trail.moved.reshape(tokens.shape), trail.node_from.reshape(*tokens.shape[:-1], -1)
+
+
 def _trace_back(
-    talkers: tuple[Talker, Talker], frames: list[_Frame], pair: list[np.intp], fragment_count: int
+    talkers: tuple[Source, Source], frames: list[_Frame], pair: list[np.intp], fragment_count: int
 ) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
     states, owners = np.zeros((2, len(frames)), int), np.zeros(fragment_count, int)
     open_owners: list[int] = []

@@ -1,15 +1,27 @@
-"""A grammar spelt out in HMM states."""
+"""P(M): a grammar spelt out in HMM states, with its words on the arcs."""
 
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from fragdec.errors import FragdecError
 from fragdec.models.grammar import Grammar
-from fragdec.models.topology import SILENCE, Topology
+from fragdec.models.topology import SILENCE
 
 MAX_STATES = 50_000
 NO_NODE = -1
+START = 0  # Every path begins in this state of the graph, and leaves it before the first frame.
+EPSILON, PAUSE = -2, -1  # The output labels of an arc inside a word, and of one into silence. Words count from 0.
+
+
+class Lexicon(Protocol):
+    """Each word's model states in order, and each state's probability of staying. Words may share states."""
+
+    @property
+    def states(self) -> Mapping[str, np.ndarray]: ...
+    @property
+    def stay(self) -> np.ndarray: ...
 
 
 class Graph(NamedTuple):
@@ -17,7 +29,8 @@ class Graph(NamedTuple):
 
     model_state: np.ndarray  # (states,)
     log_stay: np.ndarray
-    log_enter: np.ndarray  # From `entry_node`, or else from the state before.
+    log_enter: np.ndarray  # Of the arc from `entry_node`, or else from the state before.
+    output: np.ndarray  # That arc's output label.
     entry_node: np.ndarray  # NO_NODE inside a chain.
     exit_state: np.ndarray  # (chains,)
     exit_node: np.ndarray
@@ -38,39 +51,37 @@ class Span(NamedTuple):
     stop: int
 
 
-def compile_graph(
-    topology: Topology, grammar: Grammar, word_penalty: float = 0.0, transition_scale: float = 1.0
-) -> Graph:
-    unknown = sorted({arc.word for arc in grammar.arcs} - set(topology.words))
-    if unknown:
+def compile_graph(lexicon: Lexicon, grammar: Grammar, word_penalty: float = 0.0) -> Graph:
+    numbers = {word: number for number, word in enumerate(lexicon.states)}
+    if unknown := sorted({arc.word for arc in grammar.arcs} - numbers.keys()):
         raise FragdecError(f"the grammar has words that the model lacks: {', '.join(unknown)}")
-    size = grammar.node_count + sum(topology.state_counts[arc.word] for arc in grammar.arcs)
+    size = grammar.node_count + sum(len(lexicon.states[arc.word]) for arc in grammar.arcs)
     if size > MAX_STATES:
         raise FragdecError(f"the grammar spells out to {size} HMM states, and the limit is {MAX_STATES}")
-    chains = [(np.array([SILENCE]), node, node, 0.0) for node in range(grammar.node_count)]
+    silence = np.array([SILENCE])
+    chains = [(silence, NO_NODE, 0, -np.inf, EPSILON)]  # START
+    chains += [(silence, node, node, 0.0, PAUSE) for node in range(grammar.node_count)]
     chains += [
-        (topology.states[arc.word], arc.source, arc.target, arc.log_weight - word_penalty) for arc in grammar.arcs
+        (lexicon.states[arc.word], arc.source, arc.target, arc.log_weight - word_penalty, numbers[arc.word])
+        for arc in grammar.arcs
     ]
-    states, sources, targets, log_weights = zip(*chains, strict=True)
+    states, sources, targets, log_weights, outputs = zip(*chains, strict=True)
     model_state = np.concatenate(states)
     last = np.cumsum([len(chain) for chain in states]) - 1
     first = np.concatenate([[0], last[:-1] + 1])
-    stay = topology.stay[model_state].astype(float)
-    log_leave = transition_scale * np.log1p(-stay)
-    log_enter, entry_node = np.roll(log_leave, 1), np.full(size, NO_NODE)
-    log_enter[first], entry_node[first] = log_weights, sources
+    stay = lexicon.stay[model_state].astype(float)
+    log_stay, log_leave = np.log(stay), np.log1p(-stay)
+    log_stay[START], log_leave[START] = -np.inf, 0.0
+    log_enter, output, entry_node = np.roll(log_leave, 1), np.full(len(stay), EPSILON), np.full(len(stay), NO_NODE)
+    log_enter[first], output[first], entry_node[first] = log_weights, outputs, sources
     log_final = np.array([grammar.final_log_weights.get(node, -np.inf) for node in range(grammar.node_count)], float)
-    log_stay = transition_scale * np.log(stay)
-    return Graph(model_state, log_stay, log_enter, entry_node, last, np.array(targets), log_leave[last], log_final)
+    return Graph(
+        model_state, log_stay, log_enter, output, entry_node, last, np.array(targets), log_leave[last], log_final
+    )
 
 
-def word_spans(topology: Topology, model_states: np.ndarray) -> list[Span]:
-    """The words along a path of model states."""
-    changes = np.flatnonzero(np.diff(model_states, prepend=-1))
-    entered = model_states[changes]
-    edges = changes[
-        topology.word_of_state[entered] != topology.word_of_state[entered - 1]
-    ]  # Silence, or a first state.
-    numbers, words = topology.word_of_state[model_states[edges]].tolist(), topology.words
-    pieces = zip(numbers, edges.tolist(), [*edges[1:].tolist(), len(model_states)], strict=False)
-    return [Span(words[number - 1], start, stop) for number, start, stop in pieces if number]
+def word_spans(words: Sequence[str], arcs: np.ndarray) -> list[Span]:
+    """From the output label of the arc that a path took in each frame."""
+    edges = np.flatnonzero(arcs != EPSILON).tolist()
+    pieces = zip(arcs[edges].tolist(), edges, [*edges[1:], len(arcs)], strict=False)
+    return [Span(words[number], start, stop) for number, start, stop in pieces if number != PAUSE]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fragdec.kernels.jit import kernel
-from fragdec.search.graph import NO_NODE, Graph
+from fragdec.search.graph import NO_NODE, START, Graph
 
 
 def state_posteriors(graph: Graph, log_scores: np.ndarray) -> np.ndarray:
@@ -19,15 +19,15 @@ def _forward_backward(
 ) -> np.ndarray:
     states = len(stay)
     forward, nodes = np.zeros((len(scores) + 1, states)), np.zeros(len(final))
-    nodes[0] = 1.0
+    forward[0, START] = 1.0
     for t in range(len(scores)):
+        nodes[:] = 0.0
+        for chain, s in enumerate(graph.exit_state):
+            nodes[graph.exit_node[chain]] += forward[t, s] * leave[chain]
         for s in range(states):
             source = forward[t, s - 1] if graph.entry_node[s] == NO_NODE else nodes[graph.entry_node[s]]
             forward[t + 1, s] = (forward[t, s] * stay[s] + source * enter[s]) * scores[t, graph.model_state[s]]
         _rescale(forward[t + 1])
-        nodes[:] = 0.0
-        for chain, s in enumerate(graph.exit_state):
-            nodes[graph.exit_node[chain]] += forward[t + 1, s] * leave[chain]
 
     posteriors, backward = np.zeros(scores.shape), np.zeros(states)
     nodes[:] = final

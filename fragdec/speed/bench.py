@@ -5,6 +5,7 @@ import time
 import tracemalloc
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -18,9 +19,10 @@ from fragdec.evaluation.word_errors import DIGIT_WORD_MAP, WordErrors, count_err
 from fragdec.formats.transcripts import read_transcripts
 from fragdec.formats.utterance import Utterance
 from fragdec.reports.tables import Table
+from fragdec.result import Result
 from fragdec.scene import Scene
-from fragdec.speed.stages import STAGES, stage_shares
 from fragdec.speed.timing import race
+from fragdec.stages import STAGES, Stage, Stopwatch
 
 FORMAT_VERSION = 1
 MAX_SAMPLES = 500_000_000  # The audio is held in memory, so that reading it is not timed.
@@ -59,7 +61,9 @@ def measure(
     rows = {
         name: _accuracy_and_memory(decoder, scenes, utterances if score else []) for name, decoder in decoders.items()
     }
-    speeds = race({name: decoder.decode for name, decoder in decoders.items()}, scenes, duration_s, repeats)
+    speeds = race(
+        {name: partial(_decode_afresh, decoder) for name, decoder in decoders.items()}, scenes, duration_s, repeats
+    )
     methods = [
         {
             "method": name,
@@ -73,6 +77,20 @@ def measure(
     return {"version": FORMAT_VERSION, "machine": machine(), **about, "methods": methods}
 
 
+def stage_shares(decoder: AnyDecoder, scenes: Sequence[Scene]) -> dict[Stage, float]:
+    """Each stage's percentage of the time."""
+    with Stopwatch() as stopwatch:
+        for scene in scenes:
+            _decode_afresh(decoder, scene)
+    total_s = sum(stopwatch.seconds.values())
+    return {name: round(100 * spent_s / total_s, 1) for name, spent_s in stopwatch.seconds.items()}
+
+
+def _decode_afresh(decoder: AnyDecoder, scene: Scene) -> list[Result]:
+    """A Scene keeps its analyses, and they must be timed too."""
+    return decoder.results(Scene(scene.samples, scene.sample_rate, decoder.pipeline.front_end, scene.id, scene.speaker))
+
+
 def _read(utterances: Sequence[Utterance]) -> list[Scene]:
     scenes, count = [], 0
     for utterance in utterances:
@@ -81,7 +99,7 @@ def _read(utterances: Sequence[Utterance]) -> list[Scene]:
                 raise FragdecError(f"a benchmark holds at most {MAX_SAMPLES:,} samples; give it fewer recordings")
             samples = audio.read(0, audio.sample_count)
         try:
-            scenes.append(Scene(samples, audio.sample_rate, id=utterance.id))
+            scenes.append(Scene(samples, audio.sample_rate, id=utterance.id, speaker=utterance.speaker or ""))
         except FragdecError as error:
             raise FragdecError(f"{utterance.path}: {error}") from None
     return scenes
@@ -93,9 +111,9 @@ def _accuracy_and_memory(
     errors = WordErrors()
     for scene, utterance in zip(scenes, utterances, strict=False):
         if utterance.words is not None and isinstance(decoder, Decoder):
-            errors += count_errors(utterance.words, decoder.decode(scene).text.split(), DIGIT_WORD_MAP)
+            errors += count_errors(utterance.words, _decode_afresh(decoder, scene)[0].text.split(), DIGIT_WORD_MAP)
     tracemalloc.start()
-    decoder.decode(max(scenes, key=lambda scene: scene.shape[0]))
+    _decode_afresh(decoder, max(scenes, key=lambda scene: scene.shape[0]))
     _, peak_bytes = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     return {

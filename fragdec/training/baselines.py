@@ -38,15 +38,17 @@ def normalised_mfccs(mel_power: np.ndarray) -> np.ndarray:
 
 
 def train_baseline(
-    model: Model, aligned: Iterable[tuple[np.ndarray, np.ndarray]], gaussians: int, discriminative_rounds: int
+    model: Model,
+    aligned: Iterable[tuple[np.ndarray, np.ndarray, tuple[str, ...]]],
+    gaussians: int,
+    discriminative_rounds: int,
 ) -> Model:
-    """From samples and their states. It gets `model`'s topology, its clean alignments and the same training.
+    """From samples, their states and their words. It gets `model`'s topology and the same training.
 
     The result is `model` with MFCC mixtures in place of its cepstral ones, which only `Baseline` can use.
     """
     front_end, examples, paths = mel_front_end(model.front_end.sample_rate), [], []
-    for samples, states in aligned:
-        words = tuple(span.word for span in word_spans(model.topology, states))
+    for samples, states, words in aligned:
         examples.append(Example("", normalised_mfccs(Scene(samples, front_end.sample_rate, front_end).power), words))
         paths.append(states)
     frames = np.concatenate([example.features for example in examples])
@@ -78,4 +80,4 @@ class Baseline:
 
     def spans_from_mel(self, mel_power: np.ndarray) -> list[Span]:
         path = self._recogniser.best_path(self._graph, normalised_mfccs(mel_power))
-        return word_spans(self._topology, self._graph.model_state[path.states])
+        return word_spans(self._topology.words, path.arcs)

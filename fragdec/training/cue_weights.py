@@ -7,13 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fragdec.cues.level import DEPTH_DB
-from fragdec.decoding.proposal import Proposer, candidate_cells
-from fragdec.decoding.view import estimate_level_db
-from fragdec.fragments.prior import fragment_features
-from fragdec.fragments.regions import Fragments
-from fragdec.masks.cue_features import Features, cell_features, link_features
+from fragdec.fragments.features import fragment_features
+from fragdec.fragments.grouping import Grouping, candidate_cells
+from fragdec.masks.cue_features import Features, affinity_features, cell_features
 from fragdec.masks.evidence import Evidence
-from fragdec.masks.simple import cue_mask, oracle_mask
+from fragdec.masks.simple import cue_mask, ideal_binary_mask
 from fragdec.masks.weights import CueWeights, Weights
 from fragdec.scene import Scene
 from fragdec.settings import Settings
@@ -35,11 +33,11 @@ class _Rows(NamedTuple):
 
 def labelled_scenes(maker: SceneMaker, indices: Iterable[int]) -> list[Labelled]:
     triples = (maker.scene(index).scenes(maker.model) for index in indices)
-    return [Labelled(mixture, oracle_mask(speech, noise)) for mixture, speech, noise in triples]
+    return [Labelled(mixture, ideal_binary_mask(speech, noise)) for mixture, speech, noise in triples]
 
 
 def fit_cell_weights(scenes: Sequence[Labelled], settings: Settings, seed: int) -> CueWeights:
-    """The mask and the links. The priors are left empty, since they depend on the fragments that these make."""
+    """The mask and the affinities. The priors are left empty, since they depend on the fragments that these make."""
     rng = np.random.default_rng(seed)
 
     def sample(features: Features, truth: np.ndarray, eligible: np.ndarray) -> _Rows:
@@ -63,10 +61,10 @@ def fit_cell_weights(scenes: Sequence[Labelled], settings: Settings, seed: int) 
     rows: tuple[list[_Rows], list[_Rows]] = ([], [])
     for scene, oracle in scenes:
         mask = cue_mask(scene, weights)
-        candidates = candidate_cells(scene, estimate_level_db(scene, Evidence(mask)), settings)
+        candidates = candidate_cells(scene, Evidence(mask[None]).levels_db(scene)[0], settings)
         for axis in (0, 1):
             same, both = oracle == np.roll(oracle, 1, axis), candidates & np.roll(candidates, 1, axis)
-            rows[axis].append(sample(link_features(scene, mask, axis), same, both))
+            rows[axis].append(sample(affinity_features(scene, mask, axis), same, both))
     return replace(weights, links=[_fit(own) for own in rows])
 
 
@@ -81,10 +79,8 @@ def fit_prior(
     rows = []
     for scene, oracle in scenes:
         evidence = estimate(scene)
-        fragments = Fragments(
-            Proposer(weights, "").regions(scene, evidence, estimate_level_db(scene, evidence), settings)
-        )
-        features = fragment_features(scene, evidence.speech, fragments)
+        fragments = Grouping(weights, settings)(scene, evidence, evidence.levels_db(scene))
+        features = fragment_features(scene, evidence.speech[0], fragments)
         features |= {name: np.zeros(len(fragments)) for name in without}
         rows.append(_Rows(features, fragments.means(oracle) > 0.5, np.sqrt(fragments.sizes / 100)))
     return _fit(rows)

@@ -11,7 +11,6 @@ from fragdec.corpora.strings import Speech, active_rms, by_speaker, corpus_speec
 from fragdec.formats.word_maps import DIGITS
 from fragdec.frontend.cepstra import cepstral_features
 from fragdec.frontend.grid import FrontEnd, frames_in
-from fragdec.search.graph import word_spans
 from fragdec.training.example import Example
 from fragdec.training.hmms import train_hmms
 from fragdec.training.perturbation import perturb
@@ -40,7 +39,7 @@ def digit_tokens(split: str, front_end: FrontEnd, seed: int, without_speakers: C
         if DIGITS.issuperset(one.words):
             tokens.append(one)
         elif path is not None:
-            tokens += _digit_runs(one, word_spans(aligner.topology, path), front_end.hop)
+            tokens += _digit_runs(one, path.spans, front_end.hop)
     return tokens
 
 

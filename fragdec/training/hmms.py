@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from fragdec.models.gmm import GMMs
 from fragdec.models.grammar import word_sequence
 from fragdec.models.topology import SILENCE, Topology
 from fragdec.progress import log, track
-from fragdec.search.graph import compile_graph, word_spans
+from fragdec.search.graph import Span, compile_graph, word_spans
 from fragdec.search.recogniser import Recogniser
 from fragdec.training.example import Example
 from fragdec.training.first_estimates import first_estimates
@@ -26,11 +27,16 @@ _VARIANCE_FLOOR = 0.1  # Of the variance over all frames.
 _ALIGNMENT_BEAM = 400.0
 
 
+class Alignment(NamedTuple):
+    states: np.ndarray  # (frames,), of the model
+    spans: list[Span]
+
+
 @dataclass(frozen=True)
 class TrainedHmms:
     topology: Topology
     mixtures: GMMs
-    alignments: list[np.ndarray | None]  # Model states; None where an example is too short for its words.
+    alignments: list[Alignment | None]  # None where an example is too short for its words.
 
 
 def train_hmms(
@@ -63,25 +69,23 @@ def variance_floor(frames: np.ndarray) -> np.ndarray:
     return np.maximum(_VARIANCE_FLOOR * frames.var(axis=0, dtype=float), 1e-3)
 
 
-def align(topology: Topology, recogniser: Recogniser, features: np.ndarray, words: Sequence[str]) -> np.ndarray | None:
-    """Each frame's model state, or None if the frames are too few."""
+def align(topology: Topology, recogniser: Recogniser, features: np.ndarray, words: Sequence[str]) -> Alignment | None:
+    """None if the frames are too few."""
     graph = compile_graph(topology, word_sequence(words))
     path = recogniser.best_path(graph, features, _ALIGNMENT_BEAM)
-    if not path.complete:
-        path = recogniser.best_path(graph, features)
-    return graph.model_state[path.states] if path.complete else None
+    return Alignment(graph.model_state[path.states], word_spans(topology.words, path.arcs)) if path.complete else None
 
 
-def _align_all(topology: Topology, mixtures: GMMs, examples: Sequence[Example]) -> list[np.ndarray | None]:
+def _align_all(topology: Topology, mixtures: GMMs, examples: Sequence[Example]) -> list[Alignment | None]:
     recogniser = Recogniser(mixtures)
     return [align(topology, recogniser, features, words) for _, features, words in examples]
 
 
 def aligned_frames(
-    arrays: Sequence[np.ndarray], alignments: Sequence[np.ndarray | None]
+    arrays: Sequence[np.ndarray], alignments: Sequence[Alignment | None]
 ) -> tuple[np.ndarray, np.ndarray]:
     """All the frames that have a state, and their states."""
-    pairs = [(array, path) for array, path in zip(arrays, alignments, strict=True) if path is not None]
+    pairs = [(array, path.states) for array, path in zip(arrays, alignments, strict=True) if path is not None]
     if not pairs:
         raise FragdecError("every training example is shorter than its words' states")
     return np.concatenate([array for array, _ in pairs]), np.concatenate([path for _, path in pairs])
@@ -90,7 +94,7 @@ def aligned_frames(
 def _reestimate(
     examples: Sequence[Example],
     topology: Topology,
-    alignments: Sequence[np.ndarray | None],
+    alignments: Sequence[Alignment | None],
     gaussians: int,
     floor: np.ndarray,
     start: GMMs | None = None,
@@ -105,20 +109,21 @@ def _reestimate(
     return topology, fit_states(frames, states, count, gaussians, floor, start)
 
 
-def _resized(hmms: TrainedHmms, states: int | None) -> tuple[Topology, list[np.ndarray | None]]:
+def _resized(hmms: TrainedHmms, states: int | None) -> tuple[Topology, list[Alignment | None]]:
     """The final number of states for each word, spread evenly over its aligned examples."""
-    spans = [[] if path is None else word_spans(hmms.topology, path) for path in hmms.alignments]
     lengths = defaultdict(list)
-    for span in (span for own in spans for span in own):
+    for span in (span for path in hmms.alignments if path for span in path.spans):
         lengths[span.word].append(span.stop - span.start)
     counts = {
         word: states or int(np.clip(round(np.mean(lengths[word]) / _FRAMES_PER_STATE), *_STATE_RANGE))
         for word in hmms.topology.words
     }
     topology = Topology(counts, np.full(1 + sum(counts.values()), 0.5))
-    alignments = [None if path is None else np.full_like(path, SILENCE) for path in hmms.alignments]
-    for path, own in zip(alignments, spans, strict=True):
-        for word, start, stop in own:
-            assert path is not None
-            path[start:stop] = topology.states[word][np.arange(stop - start) * counts[word] // (stop - start)]
-    return topology, alignments
+
+    def spread(path: Alignment) -> Alignment:
+        frames = np.full_like(path.states, SILENCE)
+        for word, start, stop in path.spans:
+            frames[start:stop] = topology.states[word][np.arange(stop - start) * counts[word] // (stop - start)]
+        return path._replace(states=frames)
+
+    return topology, [path and spread(path) for path in hmms.alignments]

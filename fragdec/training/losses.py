@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from fragdec.cues.level import DEPTH_DB
 from fragdec.frontend.cepstra import WINDOWS, cosine_basis
-from fragdec.masks.trunk import FRONT_END, STRIDE
+from fragdec.masks.network import FRONT_END, STRIDE
 from fragdec.training.scenes import UNKNOWN_STATE
 from fragdec.training.word_loss import WordLoss
 
@@ -39,7 +39,9 @@ def state_loss(logits: torch.Tensor, states: torch.Tensor) -> torch.Tensor:
     return summed / len(truth)
 
 
-def link_loss(before: torch.Tensor, below: torch.Tensor, source: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
+def affinity_loss(
+    before: torch.Tensor, below: torch.Tensor, source: torch.Tensor, weights: torch.Tensor
+) -> torch.Tensor:
     """`source` names each cell's loudest source."""
     surprises = [
         functional.binary_cross_entropy_with_logits(log_odds, (source == source.roll(1, axis)).float(), weights)

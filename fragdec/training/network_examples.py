@@ -28,7 +28,7 @@ def network_example(maker: SceneMaker, index: int) -> NetworkExample:
     mixture, speech, noise = made.scenes(maker.model)
     speech_db = spoken_db(speech, made.states)
     levels_db = np.stack([mixture.ratemap, mixture.floor_db, speech_db], axis=1) - mixture.reference_db[:, None]
-    inputs = np.clip(np.round(network_inputs(mixture) / INPUT_STEP), -127, 127).astype(np.int8)
+    inputs = np.clip(np.round(network_inputs(mixture, 1) / INPUT_STEP), -127, 127).astype(np.int8)
     levels = np.clip(np.round((levels_db - LOWEST_DB) / LEVEL_STEP_DB), 0, 255).astype(np.uint8)
     return NetworkExample(inputs, levels, speech_db > noise.ratemap, made.states.astype(np.int16))
 

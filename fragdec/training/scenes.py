@@ -37,6 +37,7 @@ class TrainingScene:
     speech: np.ndarray
     noise: np.ndarray
     states: np.ndarray  # (frames,), or UNKNOWN_STATE for words that the model lacks
+    words: tuple[str, ...] = ()
 
     def scenes(self, model: Model) -> tuple[Scene, Scene, Scene]:
         """The mixture, the speech and the noise."""
@@ -69,12 +70,13 @@ class SceneMaker:
             silence = np.zeros(hop * rng.integers(10, 80), np.float32)
             nothing = TrainingScene(silence, silence, np.full(len(silence) // hop, SILENCE))
             parts = [nothing, *parts, nothing]
-        return TrainingScene(
-            *(np.concatenate([getattr(part, name) for part in parts]) for name in ("speech", "noise", "states"))
+        speech, noise, states = (
+            np.concatenate([getattr(part, name) for part in parts]) for name in ("speech", "noise", "states")
         )
+        return TrainingScene(speech, noise, states, sum((part.words for part in parts), ()))
 
     def _one_string(self, rng: np.random.Generator) -> TrainingScene:
-        speech, states = self._target(rng)
+        speech, states, words = self._target(rng)
         noise = np.zeros_like(speech)
         if rng.random() >= _SHARES["clean"]:
             for quieter_db in [0, rng.uniform(0, 20)][: 1 + (rng.random() < _SHARES["second noise"])]:
@@ -84,24 +86,25 @@ class SceneMaker:
                     snr_db = max(snr_db, 0) + 8  # Only its level can tell such a voice from the target.
                 noise += sound * 10 ** (-(snr_db + quieter_db) / 20)
             if rng.random() < _SHARES["no speech"] and kind not in _VOICES[:3]:
-                speech, states = np.zeros_like(speech), np.full_like(states, SILENCE)
+                speech, states, words = np.zeros_like(speech), np.full_like(states, SILENCE), ()
         gain = np.float32(10 ** (rng.uniform(-38, -20) / 20))
-        return TrainingScene(gain * speech, gain * noise, states)
+        return TrainingScene(gain * speech, gain * noise, states, words)
 
-    def _target(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    def _target(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, tuple[str, ...]]:
         front_end, hop = self.model.front_end, self.model.front_end.hop
         if rng.random() < _SHARES["other words"]:  # Users bring other vocabularies, whose words must pass the mask.
             samples = perturb(self.other_words[rng.integers(len(self.other_words))], rng).samples
-            return samples[: len(samples) // hop * hop], np.full(len(samples) // hop, UNKNOWN_STATE)
+            return samples[: len(samples) // hop * hop], np.full(len(samples) // hop, UNKNOWN_STATE), ()
         string = self._strings.string(int(rng.integers(2**31)))
-        states = align(
+        alignment = align(
             self.model.topology, self._recogniser, cepstral_features(clean_levels_db(string, front_end)), string.words
         )
-        if states is None:
+        if alignment is None:
             return self._target(rng)
+        states = alignment.states
         start, stop = (
             np.flatnonzero(states != SILENCE)[[0, -1]] + [0, 1]
             if rng.random() < _SHARES["trimmed"]
             else (0, len(states))
         )
-        return string.samples[start * hop : stop * hop], states[start:stop]
+        return string.samples[start * hop : stop * hop], states[start:stop], string.words

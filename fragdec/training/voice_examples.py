@@ -9,8 +9,7 @@ import numpy as np
 from fragdec.corpora.strings import Speech, seeded
 from fragdec.cues.level import speech_level_db
 from fragdec.frontend.decibels import SILENT_DB, to_db, to_power
-from fragdec.masks.trunk import FRONT_END
-from fragdec.masks.voice_network import voice_inputs
+from fragdec.masks.network import FRONT_END, network_inputs
 from fragdec.models.model import Model
 from fragdec.models.topology import SILENCE
 from fragdec.scene import Scene
@@ -100,7 +99,7 @@ class VoiceSceneMaker:
         mixture = Scene(voices[0].samples + voices[1].samples + noise, FRONT_END.sample_rate)
         levels_db = np.stack([speech_level_db(voice.power, mixture.power, mixture.floor_db) for voice in voices], 1)
         return VoiceExample(
-            voice_inputs(mixture).astype(np.float32),
+            network_inputs(mixture, 2).astype(np.float32),
             mixture.ratemap[:, None] - levels_db,
             to_db(np.stack([voice.power for voice in voices], 1)) - levels_db,
             np.argmax([voices[0].power, voices[1].power, rest + 10 ** (SILENT_DB / 20)], axis=0),
@@ -134,4 +133,5 @@ class VoiceSceneMaker:
 
 
 def _aligned_string(model: Model, strings: StringMaker, rng: np.random.Generator) -> tuple[Speech, np.ndarray]:
-    return next(align_speech(model, (strings.string(int(rng.integers(2**31))) for _ in iter(int, 1))))
+    speech, alignment = next(align_speech(model, (strings.string(int(rng.integers(2**31))) for _ in iter(int, 1))))
+    return speech, alignment.states

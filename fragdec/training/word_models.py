@@ -16,9 +16,9 @@ from fragdec.search.recogniser import Recogniser
 from fragdec.training.discriminative import discriminate
 from fragdec.training.example import Example
 from fragdec.training.gmm import fit_states
-from fragdec.training.hmms import align, aligned_frames, train_hmms
+from fragdec.training.hmms import Alignment, align, aligned_frames, train_hmms
 
-_PRIOR_GAUSSIANS = 64
+_BACKGROUND_GAUSSIANS = 64
 _LEAST_DEVIATION_DB = 2.5
 
 
@@ -46,22 +46,22 @@ def train_model(
     floor = np.full(front_end.channels, _LEAST_DEVIATION_DB**2)
     spectral = fit_states(frames, frame_states, len(hmms.topology.stay), gaussians, floor)
     cepstral = discriminate(hmms.topology, hmms.mixtures, examples, discriminative_rounds, workers)
-    # Most silence is left out of the prior, or it would take half of the Gaussians.
+    # Most silence is left out of the background model, or it would take half of the Gaussians.
     kept = frames[(frame_states != SILENCE) | (np.arange(len(frames)) % 3 == 0)]
     return Model(
         front_end,
         hmms.topology,
         spectral,
         cepstral,
-        fit_states(kept, np.zeros(len(kept), int), 1, _PRIOR_GAUSSIANS, floor),
+        fit_states(kept, np.zeros(len(kept), int), 1, _BACKGROUND_GAUSSIANS, floor),
     )
 
 
-def align_speech(model: Model, speech: Iterable[Speech]) -> Iterator[tuple[Speech, np.ndarray]]:
-    """Each clean string with its model states, unless it is too short for them."""
+def align_speech(model: Model, speech: Iterable[Speech]) -> Iterator[tuple[Speech, Alignment]]:
+    """Each clean string with its alignment, unless it is too short for its words."""
     assert model.cepstral
     recogniser = Recogniser(model.cepstral)
     for one in speech:
-        states = align(model.topology, recogniser, cepstral_features(clean_levels_db(one, model.front_end)), one.words)
-        if states is not None:
-            yield one, states
+        features = cepstral_features(clean_levels_db(one, model.front_end))
+        if alignment := align(model.topology, recogniser, features, one.words):
+            yield one, alignment

@@ -6,7 +6,7 @@ from scipy.stats import norm, truncnorm
 from fragdec.acoustic.exact import Marginals
 from fragdec.acoustic.gaussians import pack_for_marginals
 from fragdec.acoustic.imputation import expected_if_masked
-from fragdec.acoustic.observation import marginal_cells
+from fragdec.acoustic.streams import marginal_cells
 from fragdec.cues.level import DEPTH_DB
 from fragdec.models.gmm import GMMs
 

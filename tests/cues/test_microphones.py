@@ -5,7 +5,7 @@ import pytest
 
 from fragdec import Decoder, FragdecError, FrontEnd, Scene
 from fragdec.cues.cancellation import cancelled, predicted_noise
-from fragdec.masks.simple import oracle_mask
+from fragdec.masks.simple import ideal_binary_mask
 from fragdec.training.canceller import fit_canceller
 
 NOISE = np.random.default_rng(0).normal(0, 0.05, (2, 32000))
@@ -36,7 +36,7 @@ def test_mono_has_no_differences_and_silence_has_finite_ones():
 def test_direction_makes_fragments_purer_and_their_prior_truer(decoder, spoken):
     voice = decoder.separate(spoken[0], 8000).speech
     speech, noise = np.stack([voice, voice], 1), 0.5 * np.stack([voice[::-1], np.roll(voice[::-1], 3)], 1)
-    oracle = oracle_mask(Scene(speech, 8000), Scene(noise, 8000))
+    oracle = ideal_binary_mask(Scene(speech, 8000), Scene(noise, 8000))
 
     def purity_and_accuracy(**changes):
         settings = replace(Decoder(mask="cues").engine.settings, **changes)

@@ -6,7 +6,7 @@ from fragdec import Scene
 from fragdec.fragments.bands import band_fragments
 from fragdec.fragments.grouping import Grouping, group_cells
 from fragdec.fragments.regions import Fragments
-from fragdec.masks.simple import oracle_mask
+from fragdec.masks.simple import ideal_binary_mask
 
 
 def test_fragments_are_numbered_by_their_starts():
@@ -53,5 +53,5 @@ def test_textbook_fragments_stay_inside_their_bands():
 
 def test_the_oracle_threshold_is_minus_three_db():
     noise = np.random.default_rng(0).normal(size=800)
-    assert oracle_mask(Scene(noise * 10 ** (-2.9 / 20), 8000), Scene(noise, 8000)).all()
-    assert not oracle_mask(Scene(noise * 10 ** (-3.1 / 20), 8000), Scene(noise, 8000)).any()
+    assert ideal_binary_mask(Scene(noise * 10 ** (-2.9 / 20), 8000), Scene(noise, 8000)).all()
+    assert not ideal_binary_mask(Scene(noise * 10 ** (-3.1 / 20), 8000), Scene(noise, 8000)).any()

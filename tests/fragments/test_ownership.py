@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fragdec import Scene
-from fragdec.fragments.owners import JointPrior, pitch_terms
+from fragdec.fragments.owners import LogPrior, pitch_terms
 from fragdec.fragments.regions import Fragments
 
 
@@ -16,7 +16,7 @@ def log_prior(prior, owners):
 @pytest.mark.parametrize("seed", range(10))
 def test_settling_some_fragments_changes_no_odds_among_the_rest(seed):
     rng, pairs = np.random.default_rng(seed), np.array(list(itertools.combinations(range(5), 2)))
-    prior = JointPrior(rng.normal(size=(5, 3)), pairs, rng.normal(size=(len(pairs), 3, 3)))
+    prior = LogPrior(rng.normal(size=(5, 3)), pairs, rng.normal(size=(len(pairs), 3, 3)))
     searched, owners, differences = rng.random(5) < 0.6, prior.singles.argmax(axis=1), []
     for chosen in itertools.product(range(3), repeat=searched.sum()):
         owners[searched] = chosen

@@ -8,7 +8,7 @@ import soundfile
 
 from fragdec import Decoder, FragdecError, Scene
 from fragdec.masks.estimators import find_estimator
-from fragdec.masks.plugins import PluginError
+from fragdec.plugins import PluginError
 
 SCENE = Scene(np.random.default_rng(0).normal(0, 0.1, 8000), 8000)
 WITH_A_HELPER = """

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fragdec import Scene
-from fragdec.masks.voice_order import SLICE_FRAMES, cheapest_crossings, crossed_frames
+from fragdec.masks.permutation import SLICE_FRAMES, cheapest_crossings, crossed_frames
 
 
 @pytest.mark.parametrize("swap_cost", [0, 0.7, 3, 100])

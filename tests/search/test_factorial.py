@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from fragdec.fragments.owners import JointPrior
+from fragdec.fragments.owners import LogPrior
 from fragdec.fragments.schedule import make_schedule
 from fragdec.models.grammar import word_loop, word_sequence
 from fragdec.models.topology import Topology
@@ -25,7 +25,7 @@ def generated(seed):
     stop = np.minimum(start + rng.integers(1, 7, count), frames)
     schedule = make_schedule(frames, start, stop)
     pairs = np.array([(i, j) for j in range(count) for i in range(j) if stop[i] > start[j]], int).reshape(-1, 2)
-    prior = JointPrior(rng.normal(size=(count, 3)), pairs, rng.normal(size=(len(pairs), 3, 3)))
+    prior = LogPrior(rng.normal(size=(count, 3)), pairs, rng.normal(size=(len(pairs), 3, 3)))
     talkers = []
     for words in ({"a": 2, "b": 3}, {"c": 2, "d": 2, "e": 2}):
         topology = Topology(words, rng.uniform(0.2, 0.8, 1 + sum(words.values())))

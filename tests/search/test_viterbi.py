@@ -11,8 +11,8 @@ from scipy.stats import norm
 from fragdec.acoustic.exact import ScoreTable, exact_scores
 from fragdec.acoustic.fast import fast_scorer
 from fragdec.acoustic.gaussians import pack_for_densities, pack_for_marginals
-from fragdec.acoustic.observation import marginal_cells, plain_features, repaired_features
 from fragdec.acoustic.scoring import Scoring
+from fragdec.acoustic.streams import marginal_cells, plain_features, repaired_features
 from fragdec.fragments.regions import Fragments
 from fragdec.fragments.schedule import make_schedule
 from fragdec.frontend.cepstra import FEATURE_COUNT, cepstral_features

@@ -1,21 +1,18 @@
 """Users' own functions, named as FILE.py:FUNC, as MODULE:FUNC or by an entry point."""
 
 import copy
-import importlib
-import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache, lru_cache, reduce
+from functools import lru_cache
 from importlib.metadata import entry_points
 from pathlib import Path
-from types import ModuleType
 from typing import Any, Literal, TypeVar
 
 import numpy as np
 
 from fragdec.errors import FragdecError
-from fragdec.masks.plugin_sources import Sources, find_sources, forget_modules
-from fragdec.scene import Scene
+from fragdec.plugin_modules import PluginModule, forget_modules, load_module
+from fragdec.scene import OracleScene, Scene
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Kind = Literal["mask", "fragments", "prior"]
@@ -37,17 +34,18 @@ def oracle(function: Function) -> Function:
 class Plugin:
     name: str
     function: Callable[..., Any]
-    sources: Sources | None = None  # None for a function that the caller imported.
-    truth: tuple[Scene, ...] = ()  # The speech and the noise, for an oracle.
+    module: PluginModule | None = None  # None for a function that the caller imported.
 
     @property
     def is_oracle(self) -> bool:
         return getattr(self.function, "is_oracle", False) is True
 
     def __call__(self, scene: Scene, *others: Any) -> Any:
-        arguments = [_private_copy(argument) for argument in (scene, *others, *self.truth)]
-        if self.sources:
-            self.sources.activate()
+        if self.is_oracle:  # The one place where a user's code is given the clean speech.
+            if not isinstance(scene, OracleScene):
+                raise FragdecError(f"{self.name}: is an oracle, so it needs an OracleScene")
+            others = (*others, *scene.sources)
+        arguments = [_private_copy(argument) for argument in (scene, *others)]
         try:
             return self.function(*arguments)
         except FragdecError:
@@ -72,21 +70,29 @@ def find_plugin(wanted: str | Callable[..., Any], kind: Kind, built_in: Iterable
         path = Path(where).expanduser().resolve()
         if not path.is_file():
             raise FragdecError(f"{where}: no such file")
-        sources, where = find_sources(path.parent, [path]), str(path)
-    elif all(map(str.isidentifier, where.split("."))):
-        sources = find_sources(Path.cwd(), [], [where.partition(".")[0]])
-    else:
+        where = str(path)
+    elif not all(map(str.isidentifier, where.split("."))):
         raise FragdecError(f"{wanted}: expected FILE.py:FUNC or MODULE:FUNC")
-    function = reduce(lambda owner, name: getattr(owner, name, None), attribute.split("."), _load(where, sources))
+    loaded = _load(where)
+    function: object = loaded.module
+    for name in attribute.split("."):
+        function = getattr(function, name, None)
     if not callable(function):
         raise FragdecError(f"{where}: has no function {attribute!r}")
-    return Plugin(wanted, function, sources)
+    return Plugin(wanted, function, loaded)
+
+
+def as_array(returned: object) -> np.ndarray:
+    """What a plug-in returned, for checking."""
+    try:
+        return np.asarray(returned)
+    except ValueError:  # Ragged, as the pair that scipy.ndimage.label returns is.
+        return np.asarray(None)
 
 
 @lru_cache(maxsize=1)
 def start_run(run_id: str) -> None:
     """A worker may outlive a command. For a new run it loads plug-ins again, as their weights may have changed."""
-    _load.cache_clear()
     forget_modules()
 
 
@@ -105,26 +111,12 @@ def _address(name: str, kind: Kind, built_in: Iterable[str]) -> str:
     return addresses[0]
 
 
-@cache
-def _load(where: str, sources: Sources) -> Any:
-    sources.activate()
-    # Bytecode is dated to the second, so it could outlive an edit.
-    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+def _load(where: str) -> PluginModule:
     try:
-        return _run_file(Path(where), sources.digest) if where.endswith(".py") else importlib.import_module(where)
+        return load_module(where)
     except ModuleNotFoundError as error:
         raise FragdecError(f"{where}: {error}") from None
     except FragdecError:
         raise
     except Exception as error:
         raise PluginError(f"{where} failed while it was being loaded") from error
-    finally:
-        sys.dont_write_bytecode = before
-
-
-def _run_file(path: Path, digest: str) -> ModuleType:
-    module = ModuleType(f"fragdec_plugin_{digest}")
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module  # Dataclasses and pickle look their module up there.
-    exec(compile(path.read_bytes(), path, "exec"), vars(module))
-    return module

@@ -1,58 +1,51 @@
 """How likely each word is to be right."""
 
-from itertools import pairwise
-
 import numpy as np
 
 from fragdec.acoustic.gaussians import best_log_densities
-from fragdec.decoding.engine import Explanation
+from fragdec.explanation import Explanation
 from fragdec.frontend.cepstra import cepstral_features
 from fragdec.frontend.decibels import to_power
 from fragdec.masks.evidence import sigmoid
-from fragdec.models.topology import SILENCE, Topology
+from fragdec.models.topology import SILENCE
+from fragdec.stages import stage
 
 _STRIDE = 3  # Neighbouring frames say much the same, and scoring every state is the main cost.
 # A logistic regression, fitted on noisy digits of the dev split.
 _FIT_WEIGHT, _MARGIN_WEIGHT, _SHARE_WEIGHT, _BIAS = 0.27, 0.46, 3.9, -1.55
 
 
+@stage("search")
 def frame_confidences(explanation: Explanation) -> np.ndarray:
     """(frames,): the confidence of each frame's word, and 1 in silence.
 
     It weighs how near the chosen states come to each frame's best, the word's lead over its closest rival, and the
     share of its power that the mask took for speech before any word was known.
     """
-    engine = explanation.engine
-    confidences, spans = np.ones(len(explanation.states)), _spoken_spans(engine.model.topology, explanation.states)
+    model, spans = explanation.acoustic.model, explanation.spans
+    confidences = np.ones(len(explanation.states))
     if not spans:
         return confidences
-    sampled = [np.arange(start, stop, _STRIDE) for start, stop in spans]
+    sampled = [np.arange(start, stop, _STRIDE) for _, start, stop in spans]
     frames, counts = np.concatenate(sampled), np.array([len(own) for own in sampled])
 
     def word_means(values: np.ndarray) -> np.ndarray:
         return (np.add.reduceat(values, np.cumsum(counts) - counts).T / counts).T
 
     repaired_db, states = explanation.repaired_db, explanation.states[frames]
-    features = repaired_db if engine.model.cepstral is None else cepstral_features(repaired_db)
-    scores = best_log_densities(engine.whole_frames, features[frames])
-    word_of_state = engine.model.topology.word_of_state
-    by_word = np.maximum.reduceat(scores, np.flatnonzero(np.diff(word_of_state, prepend=-1)), axis=1)
+    features = repaired_db if model.cepstral is None else cepstral_features(repaired_db)
+    scores = best_log_densities(explanation.acoustic.whole_frames, features[frames])
+    chains = [np.array([SILENCE]), *model.topology.states.values()]
+    by_word = np.maximum.reduceat(scores[:, np.concatenate(chains)], np.cumsum([0, *map(len, chains[:-1])]), axis=1)
     fit = word_means(scores[np.arange(len(frames)), states] - by_word.max(axis=1))
 
     means = word_means(by_word)
-    chosen = np.arange(means.shape[1]) == word_of_state[[explanation.states[start] for start, _ in spans], None]
+    chosen = np.arange(means.shape[1]) == np.array([[1 + model.topology.words.index(span.word)] for span in spans])
     margin = means[chosen] - np.where(chosen, -np.inf, means).max(axis=1)
 
     power = to_power(repaired_db[frames])
     share = word_means((power * explanation.evidence.speech[frames]).sum(axis=1)) / word_means(power.sum(axis=1))
     log_odds = _FIT_WEIGHT * fit + _MARGIN_WEIGHT * margin + _SHARE_WEIGHT * share + _BIAS
-    for (start, stop), confidence in zip(spans, sigmoid(log_odds), strict=True):
+    for (_, start, stop), confidence in zip(spans, sigmoid(log_odds), strict=True):
         confidences[start:stop] = confidence
     return confidences
-
-
-def _spoken_spans(topology: Topology, states: np.ndarray) -> list[tuple[int, int]]:
-    """Unlike the path's words, these include the rest of a word that began in the block before."""
-    new_word = np.diff(topology.word_of_state[states], prepend=-1) != 0
-    edges = [*np.flatnonzero(new_word | (np.diff(states, prepend=0) < 0)).tolist(), len(states)]
-    return [(start, stop) for start, stop in pairwise(edges) if states[start] != SILENCE]

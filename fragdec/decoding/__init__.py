@@ -1,1 +1,0 @@
-"""The steps from one Scene and its evidence to words."""

@@ -1,0 +1,127 @@
+"""All that the search saw and chose: in one block, and in a whole recording."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fragdec.acoustic.integral import AcousticModel
+from fragdec.acoustic.observation import Observation
+from fragdec.blocks import Block
+from fragdec.fragments.prior import Proposal, Segregations
+from fragdec.fragments.regions import NO_FRAGMENT, Fragments
+from fragdec.masks.evidence import Evidence
+from fragdec.models.topology import SILENCE
+from fragdec.scene import Scene
+from fragdec.search.graph import Span, word_spans
+from fragdec.search.viterbi import BestPath
+from fragdec.talkers import Talker
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """Of one talker. Arrays are (frames, channels) unless they say otherwise."""
+
+    acoustic: AcousticModel
+    scene: Scene
+    evidence: Evidence
+    level_db: np.ndarray  # (frames, 1), the speech level
+    proposal: Proposal
+    labels: np.ndarray  # (fragments,), True for this talker's speech
+    mask: np.ndarray  # Under those labels.
+    seen_db: np.ndarray  # The ratemap, relative to the speech level.
+    hidden_db: np.ndarray  # What the speech is taken to be where it is masked.
+    states: np.ndarray  # (frames,), of the model
+    spans: list[Span]
+
+    @property
+    def words(self) -> list[str]:
+        return [span.word for span in self.spans]
+
+    @property
+    def speaker(self) -> str:
+        """Whom the model was adapted to, if any words were heard."""
+        return self.acoustic.model.speaker if self.spans else ""
+
+    @cached_property
+    def repaired_db(self) -> np.ndarray:
+        """The speech alone, relative to its level."""
+        return self.hidden_db + self.mask * (self.seen_db - self.hidden_db)
+
+
+class DecodedBlock(NamedTuple):
+    """An explanation covers the block's whole scene. It takes the context for silence."""
+
+    block: Block
+    explanations: list[Explanation]  # For each talker.
+    paths: list[BestPath]  # Through the searched frames.
+    crowded: bool
+
+
+def explain_block(
+    block: Block,
+    segregations: Segregations,
+    observations: Sequence[Observation],
+    talkers: Sequence[Talker],
+    paths: list[BestPath],
+) -> DecodedBlock:
+    explanations = []
+    for seen, (acoustic, graph), path in zip(observations, talkers, paths, strict=True):
+        fragments, log_odds, searched = seen.proposal
+        labels = log_odds > 0
+        labels[searched] = path.labels
+        mask = np.where(fragments.paint(labels), seen.labelled_masks[1], seen.labelled_masks[0])
+        states = np.full(block.scene.shape[0], SILENCE)
+        states[block.searched] = graph.model_state[path.states]
+        spans = moved(word_spans(acoustic.model.topology.words, path.arcs), block.searched.start, len(states))
+        inputs = block.scene, seen.evidence, seen.level_db, seen.proposal
+        explanations.append(Explanation(acoustic, *inputs, labels, mask, seen.seen_db, seen.hidden_db, states, spans))
+    return DecodedBlock(block, explanations, paths, segregations.crowded)
+
+
+def moved(spans: Iterable[Span], frames: int, stop: int) -> list[Span]:
+    """Later by so many frames, and cut to those before `stop` and from 0 on."""
+    cut = (Span(span.word, max(span.start + frames, 0), min(span.stop + frames, stop)) for span in spans)
+    return [span for span in cut if span.start < span.stop]
+
+
+def join_explanations(decoded: Sequence[DecodedBlock], scene: Scene) -> list[Explanation]:
+    """For each talker, on the frames of the whole recording's `scene`."""
+    return [_joined(decoded, talker, scene) for talker in range(len(decoded[0].paths))]
+
+
+def _joined(decoded: Sequence[DecodedBlock], talker: int, scene: Scene) -> Explanation:
+    parts, frames = [one.explanations[talker] for one in decoded], np.arange(scene.shape[0])
+
+    def join(get: Callable[[Explanation], Any], axis: int = 0) -> Any:
+        if get(parts[0]) is None:
+            return None
+        own = (np.r_[one.block.own] for one in decoded)
+        whole = np.concatenate([get(part).take(kept, axis) for part, kept in zip(parts, own, strict=True)], axis)
+        return whole.take(frames, axis, mode="clip")  # Resampling can leave the blocks a frame short.
+
+    firsts = dict(zip(parts, np.cumsum([0, *(len(part.labels) for part in parts)]), strict=False))
+    numbers = join(lambda part: np.where((ids := part.proposal.fragments.ids) < 0, NO_FRAGMENT, ids + firsts[part]))
+    fragments, inside = Fragments(numbers), numbers >= 0
+    origin = np.zeros(len(fragments), int)
+    origin[fragments.ids[inside]] = numbers[inside]
+    log_odds, searched, labels = (
+        np.concatenate(column)[origin]
+        for column in zip(*((*part.proposal[1:], part.labels) for part in parts), strict=True)
+    )
+    arcs = np.concatenate([np.zeros(0, int), *(one.paths[talker].arcs for one in decoded)])
+    return Explanation(
+        parts[0].acoustic,
+        scene,
+        Evidence(*(join(lambda part, k=k: part.evidence[k], -2) for k in range(3))),  # type: ignore[misc]
+        join(lambda part: part.level_db),
+        Proposal(fragments, log_odds, searched),
+        labels,
+        join(lambda part: part.mask),
+        join(lambda part: part.seen_db),
+        join(lambda part: part.hidden_db),
+        join(lambda part: part.states),
+        moved(word_spans(parts[0].acoustic.model.topology.words, arcs), decoded[0].block.first_frame, len(frames)),
+    )

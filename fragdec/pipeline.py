@@ -1,0 +1,77 @@
+"""Fragment decoding: the words M and the segregation S of a recording Y that together maximise
+
+    P(M, S | Y) = P(M) * integral[ P(X | M) * P(X | Y, S) / P(X) dX ] * P(S | Y)
+
+X is the clean speech. With two talkers, each has its own M and X, and S gives each fragment to one or to neither.
+Every command, decoder and recipe runs this file. docs/method.md gives the weighted score that stands for each term.
+"""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from fragdec.acoustic.observation import Observation, observe
+from fragdec.blocks import Block, Blocks
+from fragdec.explanation import DecodedBlock, explain_block
+from fragdec.fragments.grouping import Grouping, no_fragments
+from fragdec.fragments.prior import SegregationPrior, Segregations
+from fragdec.frontend.grid import FrontEnd
+from fragdec.masks.estimators import MaskEstimator
+from fragdec.plugins import Plugin
+from fragdec.recording import Recording
+from fragdec.search.factorial_exact import refuse_too_many
+from fragdec.search.joint import JointSearch
+from fragdec.settings import Settings
+from fragdec.talkers import Talker, VoiceTracker, choose_talkers
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    candidates: Sequence[Talker]  # Who may be talking.
+    mask: MaskEstimator
+    grouping: Grouping | None  # With none there are no fragments, and the mask is fixed.
+    prior: SegregationPrior
+    settings: Settings
+    exact: bool = False
+
+    @property
+    def front_end(self) -> FrontEnd:
+        return self.candidates[0].acoustic.model.front_end
+
+    @property
+    def plugins(self) -> list[Plugin]:
+        functions = self.mask.function, self.grouping and self.grouping.function, self.prior.function
+        return [function for function in functions if isinstance(function, Plugin)]
+
+    def run(self, recording: Recording) -> Iterator[DecodedBlock]:
+        """A block is handed over once the search has gone through the next, so that its path has settled."""
+        blocks = Blocks(recording, self.front_end, self.mask)
+        talkers = choose_talkers(self.candidates, self.mask.sources, blocks)
+        acoustics, graphs = zip(*talkers, strict=True)  # P(X | M), and P(M)
+        search, track_voices = JointSearch(graphs, self.settings.beam, self.exact), VoiceTracker(talkers)
+        waiting: deque[tuple[Block, Segregations, list[Observation]]] = deque()
+
+        for block in blocks:
+            scene = block.scene  # Y
+            evidence = track_voices(block, blocks.evidence(block), search.tokens)
+            levels_db = evidence.levels_db(scene)
+
+            # S, and P(S | Y)
+            fragments = self.grouping(scene, evidence, levels_db) if self.grouping else no_fragments(scene)
+            segregations = self.prior(scene, evidence, fragments, block.searched)
+            if self.exact:
+                refuse_too_many(graphs, segregations.schedule)
+
+            # P(X | Y, S), and the integral
+            observations = [
+                observe(scene, source, levels_db[k], segregations.proposals[k], acoustics[k].background, self.settings)
+                for k, source in enumerate(evidence.by_source())
+            ]
+            scorers = [acoustics[k].scorer(seen, segregations, self.exact) for k, seen in enumerate(observations)]
+
+            # The maximum over M and S
+            search.advance(scorers, segregations, block.is_last)
+
+            waiting.append((block, segregations, observations))
+            while len(waiting) > (0 if block.is_last else 1):
+                yield explain_block(*waiting.popleft(), talkers, search.settle())

@@ -1,0 +1,55 @@
+"""A recording as sound, in parts that add up to it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from fragdec.blocks import Block
+from fragdec.explanation import DecodedBlock, Explanation
+from fragdec.formats.audio_output import write_parts
+from fragdec.frontend.grid import FRAMES_PER_S
+from fragdec.frontend.resynthesis import apply_gains
+from fragdec.recording import Recording
+from fragdec.result import Result
+
+_LEAST_GAIN = 0.01  # Speech that the mask missed is turned down by 40 dB, and never lost.
+
+
+@dataclass(frozen=True, eq=False)
+class Separation:
+    """`speech` and `rest` have the shape and the rate of the recording, and no delay."""
+
+    speech: np.ndarray
+    rest: np.ndarray
+    sample_rate: int
+    result: Result
+
+    def save(self, speech_path: Path | str, rest_path: Path | str | None = None) -> None:
+        """If either peaks above full scale, both are scaled down alike, so that they still add up."""
+        paths = [speech_path, *filter(None, [rest_path])]
+        write_parts(paths, [[self.speech, self.rest][: len(paths)]], self.sample_rate)
+
+
+def speech_gains(explanation: Explanation) -> np.ndarray:
+    """(frames, channels), on amplitudes. They follow the chosen mask, whether or not any word was recognised."""
+    return np.maximum(explanation.evidence.gains(explanation.mask), _LEAST_GAIN)
+
+
+def separate_block(decoded: DecodedBlock, recording: Recording) -> list[np.ndarray]:
+    """The block's own stretch of the recording: each talker's speech, and then what is left of them all."""
+    block, rate = decoded.block, recording.sample_rate
+    start, stop = ((block.first_frame + edge) * rate // FRAMES_PER_S for edge in (block.own.start, block.own.stop))
+    mixture = recording.read(start, recording.sample_count if block.is_last else stop)
+    first = start - round(block.first_frame * rate / FRAMES_PER_S)
+    spoken = [_resynthesised(block, own)[first : first + len(mixture)] for own in decoded.explanations]
+    return [*spoken, mixture - sum(spoken)]
+
+
+def _resynthesised(block: Block, explanation: Explanation) -> np.ndarray:
+    scene = block.scene
+    if not scene.shape[0]:
+        return scene.samples * np.float32(_LEAST_GAIN)
+    gains, microphones = speech_gains(explanation), scene.samples.reshape(-1, scene.microphone_count).T
+    speech = [apply_gains(own, scene.sample_rate, gains, scene.centres_hz) for own in microphones]
+    return np.stack(speech, axis=1).reshape(scene.samples.shape)

@@ -1,0 +1,47 @@
+"""Each stage of the pipeline times itself, whenever a Stopwatch is running."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Literal, get_args
+
+Stage = Literal["front end", "cues", "mask", "fragments", "likelihoods", "search"]
+STAGES: tuple[Stage, ...] = get_args(Stage)
+
+
+class Stopwatch:
+    """`seconds` holds each stage's own time. A stage that runs inside another is not counted twice."""
+
+    def __init__(self) -> None:
+        self.seconds = dict.fromkeys(STAGES, 0.0)
+        self.open: list[Stage] = []
+
+    def __enter__(self) -> "Stopwatch":
+        self._token = running.set(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        running.reset(self._token)
+
+    def add(self, name: Stage, seconds: float) -> None:
+        self.seconds[name] += seconds
+        if self.open:
+            self.seconds[self.open[-1]] -= seconds
+
+
+running: ContextVar[Stopwatch | None] = ContextVar("stopwatch", default=None)
+
+
+@contextmanager
+def stage(name: Stage) -> Iterator[None]:
+    """Use it as a decorator, or in a `with`."""
+    if (stopwatch := running.get()) is None:
+        yield
+        return
+    stopwatch.open.append(name)
+    started = time.perf_counter()
+    try:
+        yield
+    finally:
+        stopwatch.add(stopwatch.open.pop(), time.perf_counter() - started)
