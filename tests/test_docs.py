@@ -21,6 +21,7 @@ import tomllib
 import zipfile
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -76,7 +77,7 @@ def test_every_code_block_runs(page, environment, store, tmp_path):
             save(named[1], code[named.end() :], tmp_path)
         if language == "toml":
             tomllib.loads(code)
-        elif language != "text":
+        elif language != "text" and ("hmmlearn" not in code or find_spec("hmmlearn")):
             shortened = LONG.sub(r"\g<0> --quick", INSTALLING.sub("", code))
             command = (
                 ["bash", "-euo", "pipefail", "-c", shortened] if language == "sh" else [sys.executable, "-c", code]

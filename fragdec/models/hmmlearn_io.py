@@ -12,7 +12,10 @@ from fragdec.models.topology import SILENCE, Topology
 
 def to_hmmlearn(topology: Topology, mixtures: GMMs) -> tuple[dict[str, Any], Any]:
     """A GMMHMM for each word, and one for silence. hmmlearn's paths never leave, so a last state always stays."""
-    from hmmlearn.hmm import GMMHMM
+    try:
+        from hmmlearn.hmm import GMMHMM
+    except ImportError:
+        raise FragdecError("exporting needs hmmlearn: pip install hmmlearn, which may need a C++ compiler") from None
 
     def export(states: np.ndarray) -> Any:
         hmm = GMMHMM(len(states), mixtures.weights.shape[1], init_params="")

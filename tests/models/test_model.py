@@ -1,8 +1,8 @@
 import pickle
+import sys
 
 import numpy as np
 import pytest
-from hmmlearn.hmm import GaussianHMM
 
 from fragdec import Decoder, FragdecError, Model
 from fragdec.formats.archive import write_archive
@@ -47,6 +47,7 @@ def test_a_bad_model_file_is_named_with_its_cause(tmp_path, write, cause):
 
 
 def test_models_survive_a_trip_through_hmmlearn_and_decode(spoken):
+    pytest.importorskip("hmmlearn")
     model = Model.load()
     words, silence = to_hmmlearn(model.topology, model.spectral)
     assert np.isfinite(words["one"].score(model.spectral.means[model.topology.states["one"], 0]))
@@ -60,7 +61,7 @@ def test_models_survive_a_trip_through_hmmlearn_and_decode(spoken):
 
 def test_a_model_with_skips_is_refused():
     def hmm(transitions):
-        made = GaussianHMM(len(transitions))
+        made = pytest.importorskip("hmmlearn.hmm").GaussianHMM(len(transitions))
         made.startprob_, made.transmat_, made.n_features = np.eye(len(transitions))[0], np.array(transitions), 2
         made.means_ = made.covars_ = np.ones((len(transitions), 2))
         return made
@@ -68,3 +69,9 @@ def test_a_model_with_skips_is_refused():
     assert from_hmmlearn({"Go": hmm([[0.6, 0.4], [0, 1]])}, hmm([[1.0]]))[0].stay.tolist() == [0.95, 0.6, 0.7]
     with pytest.raises(FragdecError, match="no skips"):
         from_hmmlearn({"go": hmm([[0.5, 0.3, 0.2], [0, 0.5, 0.5], [0, 0, 1]])}, hmm([[1.0]]))
+
+
+def test_exporting_without_hmmlearn_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "hmmlearn.hmm", None)
+    with pytest.raises(FragdecError, match="pip install hmmlearn"):
+        to_hmmlearn(Model.load().topology, Model.load().spectral)

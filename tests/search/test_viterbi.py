@@ -4,7 +4,6 @@ import itertools
 
 import numpy as np
 import pytest
-from hmmlearn.hmm import GMMHMM
 from scipy.special import logsumexp
 from scipy.stats import norm
 
@@ -171,7 +170,10 @@ def test_a_beam_never_raises_the_score_and_a_wide_one_loses_nothing(seed):
 
 def as_hmmlearn(graph, mixtures):
     start, matrix, _ = dense_transitions(graph)
-    hmm, own = GMMHMM(len(start), mixtures.weights.shape[1]), mixtures[graph.model_state]
+    hmm, own = (
+        pytest.importorskip("hmmlearn.hmm").GMMHMM(len(start), mixtures.weights.shape[1]),
+        mixtures[graph.model_state],
+    )
     hmm.startprob_, hmm.transmat_, hmm.weights_, hmm.means_, hmm.covars_ = (
         np.exp(start),
         np.exp(matrix),
