@@ -2,21 +2,23 @@
 
 import math
 import operator
+import tempfile
 import threading
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from fragdec.decoder import Decoder
 from fragdec.errors import FragdecError
+from fragdec.faults import OUT_OF_MEMORY, is_out_of_memory
 from fragdec.formats.utterance import Utterance
 from fragdec.masks.plugins import start_run
-from fragdec.progress import track
+from fragdec.progress import log, track
 from fragdec.result import Result
 from fragdec.two_talker_decoder import TwoTalkerDecoder
 
@@ -30,7 +32,16 @@ _CHUNKS_PER_WORKER = 16
 _LARGEST_CHUNK = 64
 _QUICK_CHUNK = 250
 _CONNECT_TIMEOUT_S = 15
+_KILLED = "a worker was killed, perhaps because memory ran out"
 _tools = threading.local()
+
+
+class _WorkerDied(Exception):
+    pass
+
+
+def _give_up(job: Any, cause: str) -> NoReturn:
+    raise FragdecError(cause)
 
 
 @dataclass(frozen=True)
@@ -42,16 +53,22 @@ class Workers:
     run_id: str = field(default_factory=lambda: uuid.uuid4().hex, compare=False)
 
     def map(
-        self, make_tool: Callable[[], Tool], work: Callable[[Tool, Job], Outcome], jobs: Sequence[Job], description: str
+        self,
+        make_tool: Callable[[], Tool],
+        work: Callable[[Tool, Job], Outcome],
+        jobs: Sequence[Job],
+        description: str,
+        lost: Callable[[Job, str], Outcome] = _give_up,
     ) -> Iterator[Outcome]:
-        """`work(tool, job)` for each job. Each worker makes its own tool once, so a heavy one is never sent."""
+        """`work(tool, job)` for each job. Each worker makes its own tool once, so a heavy one is never sent.
+
+        `lost(job, cause)` stands in for a job that runs out of memory, or that kills its worker even when run alone.
+        """
+        work = partial(_within_memory, work, lost)
         if not self.scheduler and (self.jobs == 1 or len(jobs) <= 1):
             outcomes: Iterator[Outcome] = _on_one_thread(partial(work, make_tool()), jobs) if jobs else iter(())
         else:
-            size = max(min(len(jobs) // (_CHUNKS_PER_WORKER * self.jobs), _LARGEST_CHUNK), 1)
-            chunks = [jobs[start : start + size] for start in range(0, len(jobs), size)]
-            run = partial(_run_chunk, self.run_id, uuid.uuid4().hex, make_tool, work)
-            outcomes = chain.from_iterable(self._on_cluster(run, chunks) if self.scheduler else self._here(run, chunks))
+            outcomes = self._surviving(partial(_run_chunk, self.run_id, uuid.uuid4().hex, make_tool, work), jobs, lost)
         return track(outcomes, description, len(jobs))
 
     def chunked(self, work: Callable[[Sequence[Job]], Outcome], jobs: Sequence[Job]) -> list[Outcome]:
@@ -59,16 +76,45 @@ class Workers:
         chunks = [jobs[start : start + _QUICK_CHUNK] for start in range(0, len(jobs), _QUICK_CHUNK)]
         return list(self.map(lambda: work, operator.call, chunks, "Working"))
 
+    def _surviving(
+        self, run: Callable[[Any], list[Outcome]], jobs: Sequence[Job], lost: Callable[[Job, str], Outcome]
+    ) -> Iterator[Outcome]:
+        """Nobody says which job a dead worker had, so those that were under way run again, one at a time."""
+        size = max(min(len(jobs) // (_CHUNKS_PER_WORKER * self.jobs), _LARGEST_CHUNK), 1)
+        spread = partial(self._on_cluster if self.scheduler else self._here, run)
+        done = deaths = losses = 0
+        while done < len(jobs):
+            try:
+                chunks = [jobs[start : start + size] for start in range(done, len(jobs), size)]
+                for outcome in chain.from_iterable(spread(chunks)):
+                    done += 1
+                    yield outcome
+            except _WorkerDied:
+                deaths += 1
+                for job in jobs[done : done + size * self.jobs]:
+                    try:
+                        ((outcome,),) = spread([[job]])
+                    except _WorkerDied:
+                        outcome, losses = lost(job, _KILLED), losses + 1
+                    done += 1
+                    yield outcome
+        if deaths and not losses:
+            log.warning("Warning: %s; its work was done again", _KILLED)
+
     def _here(self, run: Callable[[Any], list[Any]], chunks: list[Any]) -> Iterator[list[Any]]:
         from joblib import Parallel, delayed, parallel_config
+        from joblib.externals.loky.process_executor import TerminatedWorkerError
 
         with parallel_config("loky", inner_max_num_threads=1):
             parallel = Parallel(self.jobs, return_as="generator", batch_size=1, max_nbytes=None)
-        return parallel(delayed(_without_restarts)(run, chunk) for chunk in chunks)
+        try:
+            yield from parallel(delayed(_in_worker)(_scratch().name, run, chunk) for chunk in chunks)
+        except TerminatedWorkerError:
+            raise _WorkerDied from None
 
     def _on_cluster(self, run: Callable[[Any], list[Any]], chunks: list[Any]) -> Iterator[list[Any]]:
         try:
-            from distributed import Client
+            from distributed import Client, KilledWorker
         except ImportError:
             raise FragdecError("a scheduler needs Dask: install fragdec with its dask extra") from None
         try:
@@ -78,15 +124,36 @@ class Workers:
         with client:
             # The scheduler keeps each task, and runs it again if its worker dies.
             for future in client.map(run, chunks, pure=False):
-                yield future.result()
+                try:
+                    yield future.result()
+                except KilledWorker:
+                    raise _WorkerDied from None
 
 
-def _without_restarts(run: Callable[[Any], list[Any]], chunk: Any) -> list[Any]:
-    """loky takes 300 MB of growth for a leak and replaces the worker, which would then load its plug-ins again."""
+@cache
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    """For the workers' temporary files. A killed worker leaves its own behind, so this process removes them at exit."""
+    return tempfile.TemporaryDirectory(prefix="fragdec-", ignore_cleanup_errors=True)
+
+
+def _in_worker(scratch: str, run: Callable[[Any], list[Any]], chunk: Any) -> list[Any]:
     from joblib.externals.loky import process_executor
 
+    # loky takes 300 MB of growth for a leak and replaces the worker, which would then load its plug-ins again.
     process_executor._MAX_MEMORY_LEAK_SIZE = math.inf  # It has no public setting.
+    tempfile.tempdir = scratch
     return run(chunk)
+
+
+def _within_memory(
+    work: Callable[[Tool, Job], Outcome], lost: Callable[[Job, str], Outcome], tool: Tool, job: Job
+) -> Outcome:
+    try:
+        return work(tool, job)
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+    return lost(job, OUT_OF_MEMORY)
 
 
 def _on_one_thread(work: Callable[[Job], Outcome], jobs: Sequence[Job]) -> Iterator[Outcome]:
@@ -112,7 +179,11 @@ def decode_all(
     make_decoder: Callable[[], AnyDecoder], utterances: Sequence[Utterance], workers: Workers
 ) -> Iterator[Decoded | FragdecError]:
     """A bad recording gives its error in place of a result, and costs nothing else."""
-    return workers.map(make_decoder, _decode_one, utterances, "Decoding")
+    return workers.map(make_decoder, _decode_one, utterances, "Decoding", lost_recording)
+
+
+def lost_recording(utterance: Utterance, cause: str) -> FragdecError:
+    return FragdecError(f"{utterance.path}: {cause}")
 
 
 def _decode_one(decoder: AnyDecoder, utterance: Utterance) -> Decoded | FragdecError:

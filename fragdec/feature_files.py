@@ -5,7 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from fragdec.batch import Workers
+import numpy as np
+
+from fragdec.batch import Workers, lost_recording
 from fragdec.decoder import Decoder
 from fragdec.errors import FragdecError
 from fragdec.formats.files import file_name_for
@@ -31,20 +33,26 @@ def repair_all(
     """Returns the errors of the bad recordings, which cost nothing else."""
     if exemplars and imputation != "exemplars":
         raise FragdecError(f"{exemplars}: is only used with --imputation exemplars")
-    work = partial(_repair_one, folder.absolute(), Exemplars.load(exemplars) if exemplars else imputation, features)
-    return list(filter(None, workers.map(make_decoder, work, utterances, "Repairing")))
+    work = partial(_repair_one, Exemplars.load(exemplars) if exemplars else imputation, features)
+    outcomes, errors = workers.map(make_decoder, work, utterances, "Repairing", lost_recording), []
+    for utterance, outcome in zip(utterances, outcomes, strict=True):
+        try:
+            if isinstance(outcome, FragdecError):
+                raise outcome
+            # Not in a worker, which would leave half a file if it were killed.
+            write_array(feature_file(folder, utterance.id), outcome)
+        except FragdecError as error:
+            errors.append(error)
+    return errors
 
 
 def _repair_one(
-    folder: Path,
     imputation: Literal["states", "exemplars"] | Exemplars,
     features: FeatureKind,
     decoder: Decoder,
     utterance: Utterance,
-) -> FragdecError | None:
+) -> np.ndarray | FragdecError:
     try:
-        repaired = decoder.repair(utterance, imputation=imputation, features=features)
-        write_array(feature_file(folder, utterance.id), repaired)
+        return decoder.repair(utterance, imputation=imputation, features=features)
     except FragdecError as error:
         return error
-    return None

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from fragdec.errors import FragdecError
+from fragdec.faults import OUT_OF_MEMORY, exiting_on_sigterm, is_out_of_memory
 from fragdec.progress import log
 
 
@@ -22,7 +23,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with exiting_on_sigterm():
+                return super().invoke(ctx)
         except FragdecError as error:
             raise click.ClickException(str(error)) from None
         except BrokenPipeError:
@@ -30,6 +32,10 @@ class _Commands(click.Group):
         except OSError as error:
             cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
             raise click.ClickException(cause) from None
+        except Exception as error:
+            if is_out_of_memory(error):
+                raise click.ClickException(OUT_OF_MEMORY) from None
+            raise
 
 
 class _StandardError(logging.Handler):
