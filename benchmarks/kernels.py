@@ -5,20 +5,20 @@ from collections.abc import Callable
 
 import numba
 import numpy as np
+from material import marginals_alone
 
 from fragdec import Decoder
-from fragdec.acoustic.fast import fast_scorer
 from fragdec.acoustic.gaussians import best_log_densities
-from fragdec.acoustic.scoring import Scoring
 from fragdec.cues.correlogram import correlogram
 from fragdec.formats.utterances import find_utterances
 from fragdec.frontend.gammatone import _filter
 from fragdec.kernels.convolution import convolve
 from fragdec.kernels.lanes import LANES, splat, total
-from fragdec.masks.network import INPUTS, STRIDE, Network
+from fragdec.masks.network import STRIDE, Network, input_count
 from fragdec.reports.tables import Table
 from fragdec.resources import DEMO
-from fragdec.search.viterbi import _forward, search
+from fragdec.search.recursion import forward
+from fragdec.search.viterbi import viterbi
 from fragdec.speed.timing import race
 
 _STEPS = 100_000
@@ -39,19 +39,19 @@ def _multiply_adds(x: float) -> float:
 
 def against_the_peak() -> Table:
     decoder, network = Decoder(method="fixed"), Network.load()
-    engine, view = decoder.engine, decoder.explain(find_utterances(DEMO)[0]).view
-    frames = len(view.seen_db)
-    scorer = fast_scorer(engine.spectral, engine.cepstral, view.cells, view.features, view.schedule, Scoring())
-    inputs = np.ones((frames, INPUTS), np.float32)
+    (acoustic, graph), explanation = decoder.pipeline.candidates[0], decoder.explain(find_utterances(DEMO)[0])
+    scorer, schedule = marginals_alone(explanation)
+    frames = schedule.frame_count
+    inputs = np.ones((frames, input_count(1)), np.float32)
     work: dict[str, tuple[Callable[[None], object], float]] = {
         "peak": (lambda _: _multiply_adds(np.float32(0.5)), _STEPS * 12 * 2 * LANES),
         "cepstral likelihoods": (
-            lambda _: best_log_densities(engine.cepstral, view.features.values),
-            frames * engine.cepstral.words.size * _FLOPS_PER_DENSITY_TERM,
+            lambda _: best_log_densities(acoustic.cepstral, scorer.features.values),
+            frames * acoustic.cepstral.words.size * _FLOPS_PER_DENSITY_TERM,
         ),
         "marginal likelihoods, with the search": (
-            lambda _: search(engine.graph, scorer, view.schedule),
-            frames * engine.spectral.words.size * _FLOPS_PER_CELL,
+            lambda _: viterbi(graph, scorer, schedule),
+            frames * acoustic.spectral.words.size * _FLOPS_PER_CELL,
         ),
         "network": (
             lambda _: network.outputs(inputs),
@@ -73,7 +73,7 @@ def vector_instructions() -> Table:
         "filterbank": _filter,
         "correlogram": correlogram,
         "network": convolve,
-        "likelihoods": _forward,
+        "likelihoods": forward,
     }.items():
         fresh = numba.njit(kernel.py_func, error_model="numpy")  # Code from the cache cannot be inspected.
         signature = max(kernel.signatures, key=lambda one: len(str(one)))

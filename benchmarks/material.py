@@ -6,11 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fragdec.acoustic.fast import FastScorer, fast_scorer
+from fragdec.acoustic.scoring import Scoring
+from fragdec.acoustic.streams import marginal_cells, plain_features
 from fragdec.corpora.mixing import mix
 from fragdec.corpora.noises import noise_tracks
 from fragdec.corpora.strings import digit_strings, seeded
 from fragdec.evaluation.word_errors import DIGIT_WORD_MAP, WordErrors, count_errors
+from fragdec.explanation import Explanation
 from fragdec.formats.utterances import find_utterances
+from fragdec.fragments.regions import NO_FRAGMENT
+from fragdec.fragments.schedule import Schedule, make_schedule
+from fragdec.frontend.cepstra import cepstral_features
 from fragdec.frontend.waveform import mono_at_rate
 from fragdec.speed.bench import with_references
 
@@ -52,3 +59,12 @@ def joined(recordings: Sequence[Recording], seconds: float) -> np.ndarray:
 def wer_percent(recognise: Callable[[Recording], str], recordings: Sequence[Recording]) -> float:
     counts = (count_errors(one.words, recognise(one).split(), DIGIT_WORD_MAP) for one in recordings)
     return sum(counts, WordErrors()).rate_percent
+
+
+def marginals_alone(explanation: Explanation) -> tuple[FastScorer, Schedule]:
+    """A scorer of the spectral stream under the chosen mask, with no fragments."""
+    seen_db, schedule = explanation.seen_db, make_schedule(len(explanation.seen_db))
+    outside, masks = np.full(seen_db.shape, NO_FRAGMENT, np.int32), np.stack([explanation.mask] * 2)
+    streams = marginal_cells(seen_db, outside, masks, "bounded", 10.0), plain_features(cepstral_features(seen_db))
+    acoustic = explanation.acoustic
+    return fast_scorer(acoustic.spectral, acoustic.cepstral, *streams, schedule, Scoring()), schedule

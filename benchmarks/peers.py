@@ -6,17 +6,15 @@ from typing import Any
 import numpy as np
 import pocketsphinx
 from hmmlearn.hmm import GMMHMM
-from material import RATE, Recording, duration_s, wer_percent
+from material import RATE, Recording, duration_s, marginals_alone, wer_percent
 from matplotlib.figure import Figure
 
 from fragdec import Decoder
-from fragdec.acoustic.fast import fast_scorer
-from fragdec.acoustic.scoring import Scoring
 from fragdec.corpora.store import data_folder
 from fragdec.errors import FragdecError
 from fragdec.reports.tables import Table
 from fragdec.search.graph import NO_NODE, Graph
-from fragdec.search.viterbi import search
+from fragdec.search.viterbi import viterbi
 from fragdec.speed.timing import race
 
 Recognise = Callable[[Recording], str]
@@ -107,19 +105,18 @@ def _transitions(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
 
 def against_hmmlearn(recordings: Sequence[Recording]) -> Table:
     decoder, recordings = Decoder(method="none"), recordings[:: 1 + len(recordings) // 12]
-    engine, mixtures = decoder.engine, decoder.model.spectral[decoder.engine.graph.model_state]
-    views = [decoder.explain(recording.samples, RATE).view for recording in recordings]
-    hmm = GMMHMM(*mixtures.weights.shape)
-    hmm.startprob_, hmm.transmat_ = _transitions(engine.graph)
-    hmm.weights_, hmm.means_, hmm.covars_ = mixtures.weights, mixtures.means, mixtures.variances
-
-    def marginalising(view: Any) -> np.ndarray:
-        scorer = fast_scorer(engine.spectral, engine.cepstral, view.cells, view.features, view.schedule, Scoring())
-        return search(engine.graph, scorer, view.schedule, must_end=False).states
-
-    entrants = {"hmmlearn": lambda view: hmm.decode(view.seen_db)[1], "fragdec, with no beam": marginalising}
+    graph = decoder.pipeline.candidates[0].graph
+    gmms = decoder.model.spectral[graph.model_state]
+    explanations = [decoder.explain(recording.samples, RATE) for recording in recordings]
+    hmm = GMMHMM(*gmms.weights.shape)
+    hmm.startprob_, hmm.transmat_ = _transitions(graph)
+    hmm.weights_, hmm.means_, hmm.covars_ = gmms.weights, gmms.means, gmms.variances
+    entrants = {
+        "hmmlearn": lambda explanation: hmm.decode(explanation.seen_db)[1],
+        "fragdec, with no beam": lambda explanation: viterbi(graph, *marginals_alone(explanation)).states,
+    }
     with np.errstate(divide="ignore"):
-        speeds = race(entrants, views, duration_s(recordings), _REPEATS)
+        speeds = race(entrants, explanations, duration_s(recordings), _REPEATS)
     rows = [
         [name, f"{speed.median:.0f}", f"{speed.median / speeds['hmmlearn'].median:.0f}"]
         for name, speed in speeds.items()

@@ -9,7 +9,7 @@ from material import RATE, Recording, joined
 from matplotlib.figure import Figure
 
 from fragdec import Decoder, Model
-from fragdec.decoding.proposal import uniform_prior
+from fragdec.fragments.prior import uniform_prior
 from fragdec.models.gmm import GMMs
 from fragdec.models.topology import Topology
 from fragdec.reports.tables import Table
@@ -49,7 +49,7 @@ def _always_open(count: int) -> Decoder:
         frames, channels = np.indices(mask.shape)
         return frames // 20 * count + channels * count // mask.shape[1]
 
-    return Decoder(fragments=tiles, prior=uniform_prior, settings=replace(Decoder().engine.settings, most_open=count))
+    return Decoder(fragments=tiles, prior=uniform_prior, settings=replace(Decoder().pipeline.settings, most_open=count))
 
 
 def costs(recordings: Sequence[Recording]) -> tuple[list[Table], Figure]:
@@ -60,7 +60,7 @@ def costs(recordings: Sequence[Recording]) -> tuple[list[Table], Figure]:
         return race({"": lambda one: decoder.decode(one, RATE)}, [audio], len(audio) / RATE, 3)[""].median
 
     words, gaussians = len(model.topology.words), model.spectral.weights.shape[1]
-    as_for_digits: dict[str, Any] = {"mask": "learned", "settings": Decoder().engine.settings}
+    as_for_digits: dict[str, Any] = {"mask": "learned", "settings": Decoder().pipeline.settings}
     sweeps: dict[str, tuple[Sequence[int], Callable[[int], float]]] = {
         "Length (s)": ((2, 10, 50, 250), lambda seconds: timed(Decoder(), joined(recordings[::7], seconds))),
         "Words": (

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 import soxr
 
-from fragdec import Decoder, FragdecError
+from fragdec import Decoder, FragdecError, Scene, blocks
 from fragdec.corpora import catalogue
-from fragdec.decoding import blocks
-from fragdec.decoding.proposal import uniform_prior
+from fragdec.fragments.prior import uniform_prior
 from fragdec.models.grammar import word_sequence
+from fragdec.stages import Stopwatch
 
 RNG = np.random.default_rng(0)
 
@@ -54,9 +54,8 @@ def test_thousands_of_fragments_at_once_stay_bounded_and_say_so(decoder, spoken)
     result = crowded.decode(spoken[0], 8000)
     assert len(result.fragments) > 5000
     assert result.crowded and not result.exact
-    assert (
-        np.diff(crowded.explain(spoken[0], 8000).view.schedule.first_piece).max() == decoder.engine.settings.most_open
-    )
+    fragments, _, searched = crowded.explain(spoken[0], 8000).proposal
+    assert np.bincount(fragments.start[searched]).max() == decoder.pipeline.settings.most_open
 
 
 def test_a_grammar_is_obeyed_even_when_the_beam_loses_it(spoken):
@@ -68,9 +67,10 @@ def test_a_grammar_is_obeyed_even_when_the_beam_loses_it(spoken):
 def test_no_word_is_lost_or_doubled_at_a_blocks_edge(decoder, spoken, monkeypatch, rate, own_mask):
     samples = soxr.resample(np.tile(spoken[0], 8), 8000, rate)
     if own_mask:
-        lengths, learned = [], decoder.estimator
+        lengths, learned = [], decoder.pipeline.mask
         decoder = Decoder(
-            mask=lambda scene: lengths.append(len(scene.samples)) or learned(scene), settings=decoder.engine.settings
+            mask=lambda scene: lengths.append(len(scene.samples)) or learned(scene).by_source()[0],
+            settings=decoder.pipeline.settings,
         )
     whole = decoder.decode(samples, rate)
     monkeypatch.setattr(blocks, "BLOCK_S", 3)
@@ -85,6 +85,45 @@ def test_tightly_trimmed_words_are_heard_within_their_own_times(corpora, decoder
     results = [decoder.decode(utterance) for utterance in utterances]
     assert sum(result.text == one.words[0] for result, one in zip(results, utterances, strict=True)) >= 0.96 * 300
     assert all(0 <= word.start_s < word.end_s <= result.duration_s for result in results for word in result.words)
+
+
+@pytest.mark.parametrize("rate", [8000, 11025])
+def test_every_method_hears_a_trimmed_word_alike_and_keeps_its_length(corpora, decoder, rate):
+    for utterance in catalogue.speech("fsdd", "dev")[::10]:
+        samples = soxr.resample(utterance.read()[0], 8000, rate)
+        result, explanation = decoder.decode(samples, rate), decoder.explain(samples, rate)
+        separation, shape = decoder.separate(samples, rate), Scene(samples, rate).shape
+        assert separation.result == result and separation.speech.shape == samples.shape
+        assert explanation.spans == [
+            (word.text, round(100 * word.start_s), round(100 * word.end_s)) for word in result.words
+        ]
+        assert explanation.mask.shape == explanation.proposal.fragments.ids.shape == explanation.scene.shape == shape
+
+
+def test_a_long_recording_is_explained_as_it_is_decoded(decoder, spoken, monkeypatch):
+    samples = np.tile(spoken[0], 6)
+    whole = decoder.explain(samples, 8000)
+    monkeypatch.setattr(blocks, "BLOCK_S", 3)
+    joined = decoder.explain(samples, 8000)
+    assert joined.words == decoder.decode(samples, 8000).text.split() == whole.words
+    assert np.abs(joined.mask - whole.mask).mean() < 0.01
+    painted = [one.proposal.fragments.paint(one.labels) for one in (joined, whole)]
+    assert np.mean(painted[0] == painted[1]) > 0.97
+
+
+def test_a_mapping_changes_only_the_settings_that_it_names():
+    tuned = Decoder(mask="cues").pipeline.settings
+    assert Decoder(mask="cues", settings={"beam": 70}).pipeline.settings == replace(tuned, beam=70) != tuned
+    for settings, cause in [({"bean": 70}, "no setting 'bean'"), ({"marginal": "plane"}, "not 'plane'")]:
+        with pytest.raises(FragdecError, match=cause):
+            Decoder(settings=settings)
+
+
+def test_every_stage_times_itself(decoder, spoken):
+    with Stopwatch() as stopwatch:
+        timed = decoder.decode(spoken[0], 8000)
+    assert timed == decoder.decode(spoken[0], 8000)
+    assert all(stopwatch.seconds.values())
 
 
 def test_threads_share_a_decoder(decoder, spoken):
@@ -116,6 +155,6 @@ def test_bad_arguments_are_refused(decoder):
     with pytest.raises(FragdecError, match="there is no mask 'lerned'"):
         Decoder(mask="lerned")
     with pytest.raises(FragdecError, match="most_open"):
-        replace(decoder.engine.settings, most_open=30)
+        replace(decoder.pipeline.settings, most_open=30)
     with pytest.raises(FragdecError, match="lacks: ten"):
         Decoder(grammar=word_sequence(["ten"]))

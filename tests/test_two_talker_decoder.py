@@ -8,14 +8,14 @@ import pytest
 import soundfile
 import soxr
 
-from fragdec import Decoder, Evidence, FragdecError, Model, Scene, TwoTalkerDecoder
+from fragdec import Decoder, Evidence, FragdecError, Model, Scene, TwoTalkerDecoder, blocks
 from fragdec.corpora import catalogue
 from fragdec.corpora.strings import by_speaker, corpus_speech, join
-from fragdec.decoding import blocks
 from fragdec.evaluation.alignment import count_errors
 from fragdec.evaluation.talkers import pair_talkers
 from fragdec.formats.word_maps import DIGIT_WORD_MAP
-from fragdec.masks.network import BUNDLED_NETWORK
+from fragdec.masks.network import BUNDLED_NETWORKS
+from fragdec.search import joint
 
 SPEAKERS = ("jackson", "nicolas", "theo")
 
@@ -120,15 +120,11 @@ def test_the_pair_that_is_talking_is_picked_and_named(models, strings, pairs):
     assert [own.speaker for own in decoder.decode(0.03 * strings["nicolas"][0].samples, 8000)] == ["nicolas", ""]
 
 
-def test_the_exact_search_scores_at_least_as_well_as_the_fast_one_on_its_scores(pairs):
-    from fragdec.search.factorial import alternate
-
+def test_the_exact_search_scores_at_least_as_well_as_the_fast_one_on_its_scores(pairs, monkeypatch):
     decoder, scene = TwoTalkerDecoder(exact=True), Scene(apart(pairs[0]).sum(0)[:7000], 8000)
-    engine = decoder.cast([])
-    offer = engine.offer(scene, decoder.estimator(scene))
-    talkers = engine.talkers(offer)
-    fast = alternate(talkers, offer.views[0].schedule, offer.prior)
-    assert engine.search(talkers, offer).log_score >= fast.log_score - 1e-6
+    exact = decoder.decode(scene)[0].log_score
+    monkeypatch.setattr(joint, "search_exactly", joint.alternate)
+    assert exact >= decoder.decode(scene)[0].log_score - 1e-6
     with pytest.raises(FragdecError, match="the limit is 500,000,000"):
         decoder.decode(np.tile(apart(pairs[0]).sum(0), 20), 8000)
 
@@ -167,7 +163,9 @@ def test_a_long_pause_holds_no_words(two, pairs, hiss):
     ] == [6, 0]
 
 
-@pytest.mark.parametrize("form", [np.stack, tuple, lambda masks: [Evidence(mask) for mask in masks]])
+@pytest.mark.parametrize(
+    "form", [np.stack, tuple, lambda masks: [Evidence(mask) for mask in masks], lambda masks: Evidence(np.stack(masks))]
+)
 def test_a_users_pair_of_masks_is_followed(pairs, form):
     count = 0
     for pair in pairs[:4]:
@@ -237,7 +235,7 @@ def test_no_input_is_overwritten(fragdec_command, mixture_file, models):
         (["--model", "a.npz", "--model", "b.npz"], "need --sources 2"),
         (["--sources", 2, "--beam", 10], "--beam is for one talker"),
         (["--sources", 2, "--method", "none"], "fragments or fixed"),
-        (["--sources", 2, "--mask", BUNDLED_NETWORK], "suppress a second talker"),
+        (["--sources", 2, "--mask", BUNDLED_NETWORKS[1]], "suppress a second talker"),
     ],
 )
 def test_what_cannot_be_done_is_said_in_one_line(fragdec_command, mixture_file, options, cause):

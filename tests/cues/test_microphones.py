@@ -39,8 +39,8 @@ def test_direction_makes_fragments_purer_and_their_prior_truer(decoder, spoken):
     oracle = ideal_binary_mask(Scene(speech, 8000), Scene(noise, 8000))
 
     def purity_and_accuracy(**changes):
-        settings = replace(Decoder(mask="cues").engine.settings, **changes)
-        fragments, log_odds = Decoder(mask="cues", settings=settings).explain(speech + noise, 8000).proposal
+        settings = replace(Decoder(mask="cues").pipeline.settings, **changes)
+        fragments, log_odds, _ = Decoder(mask="cues", settings=settings).explain(speech + noise, 8000).proposal
         right = (fragments.paint(log_odds > 0) == oracle)[fragments.ids >= 0]
         return np.divide(*fragments.pure_cells(oracle)), right.mean()
 

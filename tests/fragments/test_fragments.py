@@ -4,9 +4,11 @@ from scipy import ndimage
 
 from fragdec import Scene
 from fragdec.fragments.bands import band_fragments
-from fragdec.fragments.grouping import Grouping, group_cells
+from fragdec.fragments.grouping import group_cells
 from fragdec.fragments.regions import Fragments
+from fragdec.fragments.schedule import fitting
 from fragdec.masks.simple import ideal_binary_mask
+from fragdec.settings import Settings
 
 
 def test_fragments_are_numbered_by_their_starts():
@@ -22,20 +24,28 @@ def test_fragments_are_numbered_by_their_starts():
 
 def test_the_most_important_fragments_get_the_room():
     fragments = Fragments(np.array([[0, 1, 2], [0, 1, 2], [3, 4, -1]]))
-    assert fragments.fitting(2, np.array([1, 3, 2, 1, 0])).tolist() == [False, True, True, True, False]
+    assert fitting(fragments.start, fragments.stop, 2, np.array([1, 3, 2, 1, 0])).tolist() == [
+        False,
+        True,
+        True,
+        True,
+        False,
+    ]
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_with_strong_links_the_groups_are_the_connected_regions(seed):
     rng = np.random.default_rng(seed)
     candidates = rng.random((30, 16)) < 0.55
-    regions = group_cells(candidates, rng.uniform(3, 9, (2, 30, 16)), np.ones((30, 16)), Grouping(smallest=1))
+    regions = group_cells(candidates, rng.uniform(3, 9, (2, 30, 16)), np.ones((30, 16)), Settings(smallest=1, weakest_link=2.0))
     np.testing.assert_array_equal(Fragments(regions).ids, Fragments(ndimage.label(candidates)[0] - 1).ids)
 
 
 def test_a_weak_link_a_change_of_mask_and_length_each_cut_a_fragment():
     def starts(links, mask, frames=20):
-        return Fragments(group_cells(np.ones((frames, 4), bool), links, mask, Grouping())).start.tolist()
+        return Fragments(
+            group_cells(np.ones((frames, 4), bool), links, mask, Settings(smallest=12, weakest_link=2.0))
+        ).start.tolist()
 
     links, mask = np.full((2, 20, 4), 9.0), np.ones((20, 4))
     links[0, 8] = 5

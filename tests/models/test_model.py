@@ -6,7 +6,7 @@ import pytest
 
 from fragdec import Decoder, FragdecError, Model
 from fragdec.formats.archive import write_archive
-from fragdec.masks.network import BUNDLED_NETWORK
+from fragdec.masks.network import BUNDLED_NETWORKS
 from fragdec.models.hmmlearn_io import from_hmmlearn, to_hmmlearn
 from fragdec.models.model import BUNDLED_MODEL
 from fragdec.resources import BUNDLED
@@ -36,7 +36,7 @@ def test_everything_bundled_is_under_five_megabytes():
         (lambda path: path.write_bytes(BUNDLED_MODEL.read_bytes()[:50_000]), "truncated"),
         (lambda path: path.write_bytes(pickle.dumps({"a": 1})), "not a fragdec model"),
         (lambda path: np.savez(path, header=np.array([{}], object)), "not a fragdec model"),
-        (lambda path: path.write_bytes(BUNDLED_NETWORK.read_bytes()), "is a fragdec network"),
+        (lambda path: path.write_bytes(BUNDLED_NETWORKS[1].read_bytes()), "is a fragdec network"),
         (lambda path: write_archive(path, "model", 2, {}, {}), "newer"),
     ],
 )

@@ -53,7 +53,7 @@ def test_everyday_sounds_are_taken_out(corpora, decoder):
 
 
 def test_speech_is_kept_when_no_word_is_recognised(decoder, spoken):
-    deaf = Decoder(settings=replace(decoder.engine.settings, word_penalty=1e5)).separate(spoken[0], 8000)
+    deaf = Decoder(settings=replace(decoder.pipeline.settings, word_penalty=1e5)).separate(spoken[0], 8000)
     assert not deaf.result.words
     assert si_sdr_db(decoder.separate(spoken[0], 8000).speech, deaf.speech) > 10
 

@@ -1,4 +1,4 @@
-"""Both two-source searches against every labelling, each scored by a plain dense Viterbi."""
+"""Both searches of the factorial HMM against every labelling, each scored by a plain dense Viterbi."""
 
 import itertools
 
@@ -9,10 +9,9 @@ from fragdec.fragments.owners import LogPrior
 from fragdec.fragments.schedule import make_schedule
 from fragdec.models.grammar import word_loop, word_sequence
 from fragdec.models.topology import Topology
-from fragdec.search.factorial import Talker, alternate
+from fragdec.search.factorial import Source, alternate
 from fragdec.search.factorial_exact import search_exactly
-from fragdec.search.graph import NO_NODE, compile_graph
-from fragdec.search.viterbi import AT_THE_START
+from fragdec.search.graph import NO_NODE, START, compile_graph
 
 CASES = range(200)
 
@@ -31,8 +30,10 @@ def generated(seed):
         topology = Topology(words, rng.uniform(0.2, 0.8, 1 + sum(words.values())))
         grammar = word_loop(topology.words) if rng.random() < 0.7 else word_sequence(list(words)[:2])
         graph = compile_graph(topology, grammar, 0.5)
-        previous = rng.integers(len(graph.model_state)) if rng.random() < 0.3 else AT_THE_START
-        talkers.append(Talker(graph, rng.normal(0, 2, (schedule.first_row[-1], len(topology.stay))), previous))
+        tokens = np.where(np.arange(len(graph.model_state)) == START, 0.0, -np.inf)
+        if rng.random() < 0.3:  # As an earlier block leaves them.
+            tokens = rng.normal(0, 2, len(tokens))
+        talkers.append(Source(graph, rng.normal(0, 2, (schedule.first_row[-1], len(topology.stay))), tokens))
     return tuple(talkers), schedule, prior, bool(rng.random() < 0.8)
 
 
@@ -45,8 +46,7 @@ def best_path(talker, frame_scores, must_end):
     for last, node, leave in zip(graph.exit_state, graph.exit_node, graph.log_exit, strict=True):
         matrix[last] = np.maximum(matrix[last], np.where(graph.entry_node == node, leave + graph.log_enter, -np.inf))
         end[last] = leave + graph.log_final[node]
-    start = np.where(graph.entry_node == 0, graph.log_enter, -np.inf)
-    scores = (start if talker.previous_state == AT_THE_START else matrix[talker.previous_state]) + frame_scores[0]
+    scores = (talker.tokens[:, None] + matrix).max(0) + frame_scores[0]
     paths = [[state] for state in range(size)]
     for row in frame_scores[1:]:
         routes = scores[:, None] + matrix

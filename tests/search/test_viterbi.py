@@ -1,6 +1,7 @@
 """The joint search against every labelling, and plain Viterbi against hmmlearn."""
 
 import itertools
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,11 +16,12 @@ from fragdec.acoustic.streams import marginal_cells, plain_features, repaired_fe
 from fragdec.fragments.regions import Fragments
 from fragdec.fragments.schedule import make_schedule
 from fragdec.frontend.cepstra import FEATURE_COUNT, cepstral_features
+from fragdec.models.gmm import GMMs
 from fragdec.models.grammar import Arc, Grammar, word_loop, word_sequence
 from fragdec.models.topology import Topology
 from fragdec.search.graph import NO_NODE, compile_graph, word_spans
 from fragdec.search.posteriors import state_posteriors
-from fragdec.search.viterbi import search
+from fragdec.search.viterbi import Search, viterbi
 
 FRAMES, CHANNELS, STATES = 12, 16, 6
 LAYOUTS = {
@@ -114,13 +116,13 @@ class Case:
         return scores
 
     def exact(self):
-        return search(
+        return viterbi(
             self.graph, exact_scores(self.spectral, self.cepstral, *self.observed), self.schedule, self.log_odds
         )
 
     def fast(self, beam=np.inf):
         scorer = fast_scorer(pack_for_marginals(self.spectral), pack_for_densities(self.cepstral), *self.observed)
-        return search(self.graph, scorer, self.schedule, self.log_odds, beam)
+        return viterbi(self.graph, scorer, self.schedule, self.log_odds, beam)
 
 
 def random_layout(seed):
@@ -194,7 +196,9 @@ def test_with_every_cell_reliable_scores_and_paths_equal_hmmlearns(seed):
         levels, np.full(levels.shape, -1, np.int32), np.ones((2, *levels.shape), np.float32), "bounded", 1
     )
     table = exact_scores(mixtures, None, cells, plain_features(levels), schedule, Scoring())
-    found = search(graph, table, schedule, must_end=False)  # hmmlearn's paths end anywhere.
+    search = Search(graph)
+    search.advance(table, schedule)
+    found = search.best_path()  # hmmlearn's paths end anywhere.
     score, states = as_hmmlearn(graph, mixtures).decode(levels.astype(float))
     assert found.log_score == pytest.approx(score, rel=1e-9)
     assert found.states.tolist() == states.tolist()
@@ -204,7 +208,7 @@ def test_posteriors_equal_a_sum_over_every_path():
     rng = np.random.default_rng(0)
     graph, scores = compile_graph(random_topology(rng), word_sequence("a")), rng.normal(size=(6, STATES))
     start, matrix, end = dense_transitions(graph)
-    np.fill_diagonal(matrix[:2, :2], 0)  # Silence can stay, or leave and come back.
+    np.fill_diagonal(matrix[1:3, 1:3], 0)  # Silence can stay, or leave and come back.
     expected = np.zeros(scores.shape)
     for path in map(np.array, itertools.product(range(len(start)), repeat=6)):
         cells = np.arange(6), graph.model_state[path]
@@ -216,10 +220,53 @@ def test_posteriors_equal_a_sum_over_every_path():
 
 def test_too_few_frames_for_the_grammar_give_an_incomplete_path():
     graph = compile_graph(random_topology(np.random.default_rng(0)), word_sequence("bb"))
-    assert not search(graph, ScoreTable(np.zeros((5, STATES))), make_schedule(5)).complete
-    assert search(graph, ScoreTable(np.zeros((6, STATES))), make_schedule(6)).complete
+    assert not viterbi(graph, ScoreTable(np.zeros((5, STATES))), make_schedule(5)).complete
+    assert viterbi(graph, ScoreTable(np.zeros((6, STATES))), make_schedule(6)).complete
 
 
-def test_a_repeated_word_is_two_words():
-    topology = random_topology(np.random.default_rng(0))
-    assert word_spans(topology, np.array([0, 1, 1, 2, 1, 2, 0, 3, 4, 5])) == [("a", 1, 4), ("a", 4, 6), ("b", 7, 10)]
+@pytest.mark.parametrize(
+    ("states", "spans"),
+    [
+        ([0, 1, 1, 2, 1, 2, 0, 3, 4, 5], [("a", 1, 4), ("a", 4, 6), ("b", 7, 10)]),
+        ([1, 2, 3, 2, 1, 1, 2, 0], [("a", 0, 2), ("c", 2, 5), ("a", 5, 7)]),
+    ],
+    ids=["a repeated word", "shared states"],
+)
+def test_words_are_read_from_the_arcs(states, spans):
+    chains = {"a": np.array([1, 2]), "b": np.array([3, 4, 5]), "c": np.array([3, 2, 1])}
+    graph = compile_graph(SimpleNamespace(states=chains, stay=np.full(STATES, 0.5)), word_loop("abc"))
+    path = viterbi(graph, ScoreTable(100 * np.eye(STATES)[states]), make_schedule(len(states)))
+    assert word_spans("abc", path.arcs) == spans
+
+
+def plain(path):
+    return path.states.tolist(), path.arcs.tolist(), path.labels.tolist(), pytest.approx(path.log_score)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_result_does_not_depend_on_how_the_frames_arrive(seed):
+    case, rng = Case(seed, random_layout(seed)), np.random.default_rng(seed)
+    table, search = exact_scores(case.spectral, case.cepstral, *case.observed), Search(case.graph)
+    for start, stop in itertools.pairwise([0, *sorted(rng.integers(0, FRAMES + 1, 4)), FRAMES]):
+        search.advance(table, case.schedule, case.log_odds, frames=range(start, stop))
+        at_once = Search(case.graph)
+        at_once.advance(table, case.schedule, case.log_odds, frames=range(stop))
+        so_far = search.best_path()
+        assert plain(so_far) == plain(at_once.best_path())
+        assert (len(so_far.states), len(so_far.labels)) == (stop, np.sum(case.schedule.start < stop))
+    assert plain(search.finish()) == plain(case.exact())
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_settled_parts_join_into_one_path_with_its_true_score(seed):
+    case, parts = Case(seed, random_layout(seed)), []
+    table, search = exact_scores(case.spectral, case.cepstral, *case.observed), Search(case.graph)
+    for start in range(0, FRAMES, 2):
+        search.advance(table, case.schedule, case.log_odds, frames=range(start, start + 2))
+        parts.append(search.settle())
+    parts.append(search.finish())
+    states, labels = (np.concatenate([getattr(part, name) for part in parts]) for name in ("states", "labels"))
+    start, matrix, end = dense_transitions(case.graph)
+    score = start[states[0]] + matrix[states[:-1], states[1:]].sum() + case.log_odds @ labels
+    score += case.scores_under(labels)[np.arange(FRAMES), case.graph.model_state[states]].sum()
+    assert parts[-1].log_score == pytest.approx(score + (end[states[-1]] if parts[-1].complete else 0), abs=1e-3)

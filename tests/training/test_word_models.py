@@ -66,7 +66,7 @@ def test_embedded_training_finds_the_words_and_reports_what_is_too_short(caplog)
     examples = ramp_examples(np.random.default_rng(0), 40, apart=5)
     hmms = train_hmms([*examples, Example("stub", examples[0].features[:3], ("a",))], gaussians=2, states=4)
     assert hmms.alignments[-1] is None and "stub" in caplog.text
-    assert word_spans(hmms.topology, hmms.alignments[0]) == [
+    assert hmms.alignments[0].spans == [
         (examples[0].words[0], 5, 17),
         (examples[0].words[1], 17, 29),
     ]
@@ -81,8 +81,8 @@ def test_discriminative_training_makes_fewer_errors_on_what_it_learnt():
     graph = compile_graph(hmms.topology, word_loop("ab"), 5)
 
     def errors(mixtures):
-        paths = (Recogniser(mixtures).best_path(graph, one.features).states for one in examples)
-        heard = (tuple(span.word for span in word_spans(hmms.topology, graph.model_state[path])) for path in paths)
+        paths = (Recogniser(mixtures).best_path(graph, one.features).arcs for one in examples)
+        heard = (tuple(span.word for span in word_spans(hmms.topology.words, path)) for path in paths)
         return sum(words != one.words for words, one in zip(heard, examples, strict=True))
 
     assert errors(discriminate(hmms.topology, hmms.mixtures, examples, 8)) < errors(hmms.mixtures)

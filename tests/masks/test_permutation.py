@@ -16,11 +16,11 @@ def test_the_crossings_equal_trying_them_all(swap_cost):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_planted_swaps_are_found_from_noisy_prints(seed):
+def test_planted_swaps_are_found_from_noisy_embeddings(seed):
     rng = np.random.default_rng(seed)
     scene = Scene(rng.normal(0, 0.1, 24_000), 8000)
     swapped = rng.permutation([True, False] * 3).repeat(13 * SLICE_FRAMES)[: scene.shape[0]]
-    prints = np.where(swapped[:, None], -1, 1) * rng.normal(size=32) + rng.normal(size=scene.shape)
+    embeddings = np.where(swapped[:, None], -1, 1) * rng.normal(size=32) + rng.normal(size=scene.shape)
     mask = rng.random(scene.shape)
-    crossed = crossed_frames(scene, np.stack([mask, 1 - mask]), prints)
+    crossed = crossed_frames(scene, np.stack([mask, 1 - mask]), embeddings)
     assert np.array_equal(crossed, swapped) or np.array_equal(crossed, ~swapped)

@@ -48,6 +48,21 @@ def test_each_plugin_gets_its_own_sibling_as_it_is_now(text_file):
     assert value_of(names[0]) == 0.125
 
 
+def test_the_digest_follows_every_module_of_the_users_that_a_plugin_imports(text_file, tmp_path, monkeypatch):
+    source = (
+        "import nets.unet, elsewhere\ndef mask(scene):\n    if scene.id: import rarely\n    return scene.ratemap > 0"
+    )
+    files = ["a/nets/unet.py", "a/nets/layers.py", "a/rarely.py", "library/elsewhere.py"]
+    for name in files:
+        text_file(name, "from nets import layers" * name.endswith("unet.py"))
+    monkeypatch.syspath_prepend(tmp_path / "library")
+    name, digests = f"{text_file('a/mine.py', source)}:mask", []
+    for edited in ["a/unrelated.py", "a/also_unrelated.py", *files]:
+        text_file(edited, "from nets import layers" * edited.endswith("unet.py") + "  # edited")
+        digests.append(find_estimator(name).function.module.digest)
+    assert digests[0] == digests[1] and len(set(digests)) == 1 + len(files)
+
+
 def test_a_module_is_found_in_the_working_folder_and_an_entry_point_by_its_name(text_file, tmp_path, monkeypatch):
     source = "import numpy\ndef mask(scene): return numpy.full(scene.shape, {})"
     text_file("local_masks.py", source.format(0.25))
