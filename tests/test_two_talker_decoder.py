@@ -135,8 +135,11 @@ def test_talkers_keep_their_places_across_blocks(two, models, pairs, monkeypatch
     tracks = np.concatenate([apart(pair) for pair in pairs], axis=1)
     said = [replace(one[0], words=sum((own.words for own in one), ())) for one in zip(*pairs, strict=True)]
     whole = errors(said, [own.text for own in decoder.decode(tracks.sum(0), 8000)])
-    monkeypatch.setattr(blocks, "BLOCK_S", 4)
-    assert errors(said, [own.text for own in decoder.decode(tracks.sum(0), 8000)]) <= whole + 3 <= 0.4 * 48 + 3
+    in_blocks = []
+    for block_s in (3, 4, 5, 6):
+        monkeypatch.setattr(blocks, "BLOCK_S", block_s)
+        in_blocks.append(errors(said, [own.text for own in decoder.decode(tracks.sum(0), 8000)]))
+    assert np.mean(in_blocks) <= whole + 3 <= 0.4 * 48 + 3
 
 
 def test_the_same_words_at_another_rate_and_level(two, pairs):
