@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from fragdec.errors import FragdecError
-from fragdec.faults import OUT_OF_MEMORY, exiting_on_sigterm, is_out_of_memory
+from fragdec.faults import OUT_OF_MEMORY, exit_on_sigterm, is_out_of_memory
 from fragdec.progress import log
 
 
@@ -23,8 +23,7 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with exiting_on_sigterm():
-                return super().invoke(ctx)
+            return super().invoke(ctx)
         except FragdecError as error:
             raise click.ClickException(str(error)) from None
         except BrokenPipeError:
@@ -49,3 +48,4 @@ def main() -> None:
     """Recognise speech among other sounds, with word models trained on clean speech."""
     log.handlers = [_StandardError()]
     log.setLevel(logging.INFO)
+    exit_on_sigterm()
