@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fragdec.errors import FragdecError
-from fragdec.formats.files import is_stream, nearest_existing
+from fragdec.formats.files import followed, is_stream, nearest_existing
 
 if TYPE_CHECKING:
     from fragdec.formats.utterance import Utterance
@@ -31,7 +31,7 @@ def guard(
     and all that those lead to.
     """
     paths = [path for path in outputs if path and not is_stream(path)]
-    for folder in dict.fromkeys(path.resolve().parent for path in paths):
+    for folder in dict.fromkeys(followed(path).parent for path in paths):
         guard_folder(folder)
     existing = {identity: path for path in paths if (identity := _identity(path))}
     if not existing:

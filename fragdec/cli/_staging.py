@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from fragdec.errors import FragdecError
-from fragdec.formats.files import nearest_existing
+from fragdec.formats.files import followed, nearest_existing
 
 
 @contextmanager
@@ -16,7 +16,7 @@ def staged(target: Path) -> Iterator[Path]:
     """Yield a new path to write a file or a folder at. If the block succeeds, its files move to `target`."""
     from fragdec.cli._input_files import data_directory_files
 
-    real = target.resolve()
+    real = followed(target)
     beside = nearest_existing(real if real.is_dir() else real.parent)
     with tempfile.TemporaryDirectory(prefix=".fragdec-", dir=beside) as folder:
         stage = Path(folder, f"new{target.suffix}")

@@ -11,6 +11,7 @@ from fragdec.cli._inputs import input_options
 from fragdec.cli._options import decoder_options
 from fragdec.cli._output import by_talker, emit, name_speakers
 from fragdec.errors import FragdecError
+from fragdec.formats.files import followed
 
 if TYPE_CHECKING:
     from fragdec.batch import AnyDecoder
@@ -42,7 +43,7 @@ def separate(
     outputs = [output]
     if click.get_current_context().params["sources"] == 2:
         outputs = [output.parent / f"{output.stem}-{k}{output.suffix}" for k in (1, 2)]
-    if rest and rest.resolve() in [path.resolve() for path in outputs]:
+    if rest and followed(rest) in map(followed, outputs):
         raise FragdecError(f"{rest}: the speech and the rest need a file each")
     utterance, *others = find_utterances(audio)
     if others:

@@ -38,6 +38,11 @@ def is_stream(path: Path) -> bool:
     return path.as_posix() in _STREAM_DESCRIPTORS or (path.exists() and not path.is_file() and not path.is_dir())
 
 
+def followed(path: Path) -> Path:
+    """Where any links lead. Before Python 3.13, `Path.resolve` raises on a loop of them."""
+    return Path(os.path.realpath(path))
+
+
 def nearest_existing(path: Path) -> Path:
     return next((place for place in (path, *path.parents) if os.path.lexists(place)), path)
 
@@ -52,7 +57,7 @@ def write_atomically(path: str | Path) -> Iterator[Path]:
     if path.is_dir():
         raise FragdecError(f"{path}: is a folder; give a file name")
     streamed = is_stream(path)
-    target = Path(os.path.realpath(path))
+    target = followed(path)
     folder = Path(tempfile.gettempdir()) if streamed else target.parent
     temporary = folder / f".fragdec-{uuid.uuid4().hex}{path.suffix}"
     try:

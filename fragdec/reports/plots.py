@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, NullLocator, ScalarFormatter
@@ -35,6 +34,9 @@ _COLOURS = (
 )
 _MOST_GROUPS, _FEWEST_IN_A_GROUP = 8, 10
 _LONGEST_LABEL = 40
+# The formats that can hold a tag.
+_WITH_METADATA = (".png", ".svg", ".pdf", ".ps", ".eps")
+_WITH_EXIF = (".jpg", ".jpeg", ".tif", ".tiff", ".webp")
 _DRAWN_BY_MATPLOTLIB = re.compile(rb"%PDF-1.4\n%\xac\xdc \xab\xba|%!PS(.*\n){1,5}%%Creator: Drawn by")
 
 
@@ -44,17 +46,16 @@ def plain(text: str) -> str:
 
 
 def check_picture_suffix(path: Path) -> None:
-    if path.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
-        raise FragdecError(f"{path}: a picture's name must end in .png, .svg, .pdf or another of matplotlib's formats")
+    if path.suffix.lower() not in (*_WITH_METADATA, *_WITH_EXIF):
+        raise FragdecError(f"{path}: a picture's name must end in {', '.join(_WITH_METADATA + _WITH_EXIF)}")
 
 
 def save_figure(figure: Figure, path: Path, command: str = "") -> None:
-    """Tagged with `command`, in the formats that have a place for it."""
     check_picture_suffix(path)
     suffix, tagged = path.suffix.lower(), dict[str, Any]()
-    if suffix in (".png", ".svg", ".pdf", ".ps", ".eps"):
+    if suffix in _WITH_METADATA:
         tagged["metadata"] = {"Software" if suffix == ".png" else "Creator": _tag(command)}
-    elif suffix in (".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".avif"):
+    else:
         (exif := Exif())[ExifTags.Base.Software] = _tag(command)
         tagged["pil_kwargs"] = {"exif": exif.tobytes()}
     with write_atomically(path) as temporary:

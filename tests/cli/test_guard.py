@@ -146,6 +146,11 @@ def test_a_transcript_of_other_recordings_is_replaced_in_any_format(run):
         assert run(f"decode {recording}.flac --format {format} -o heard.txt").exit_code == 0
 
 
+def test_a_link_to_itself_holds_nothing_to_lose(run):
+    Path("loop").symlink_to("loop")
+    assert run("decode a.flac -o loop").exit_code == 0
+
+
 def test_one_commands_output_is_not_anothers(run):
     run("demo -o shown")
     assert_refused(run, "separate a.flac -o shown/siren-mixture.wav", "--overwrite")
