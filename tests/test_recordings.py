@@ -42,6 +42,7 @@ CHANGES = {
     "digital silence around": lambda x: np.pad(x, 32000),
     "stereo": lambda x: np.stack([x, x], 1),
     "one side only": lambda x: np.stack([0 * x, x], 1),
+    "hiss on the other side": lambda x: np.stack([np.random.default_rng(0).normal(0, x.std(), len(x)), x], 1),
     "int16": lambda x: (x * 32767).astype(np.int16),
     "float64": lambda x: x.astype(float),
 }
