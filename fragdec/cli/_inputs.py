@@ -1,6 +1,8 @@
 """Options that say how to read a command's recordings."""
 
-import functools
+import sys
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import click
@@ -10,21 +12,31 @@ from fragdec.cli._options import grouped
 allow_pipes_option = click.option("--allow-pipes", is_flag=True, help="Run the commands in a wav.scp.")
 
 
-def _utterance_finder(allow_pipes: bool, raw_rate: int | None, raw_order: Any) -> Any:
+def _utterance_finder(allow_pipes: bool, raw_rate: int | None, raw_order: Any, channel: int | None) -> Any:
     from fragdec.formats.audio import RawFormat
     from fragdec.formats.utterances import find_utterances
 
     if bool(raw_rate) != bool(raw_order):
         raise click.ClickException("headerless audio needs both --raw-rate and --raw-order")
-    return functools.partial(
-        find_utterances, allow_pipes=allow_pipes, raw=RawFormat(raw_rate, raw_order) if raw_rate else None
-    )
+    raw = RawFormat(raw_rate, raw_order) if raw_rate else None
+
+    def find(paths: Path | Iterable[Path]) -> list[Any]:
+        named = map(_as_typed, [paths] if isinstance(paths, Path) else paths)
+        return find_utterances(named, allow_pipes=allow_pipes, raw=raw, channel=channel)
+
+    return find
+
+
+def _as_typed(path: Path) -> Path | str:
+    """A Path drops the "./" that tells a file called "-" from standard input, but the command line still has it."""
+    return "-" if path == Path("-") and ("-" in sys.argv or not path.exists()) else path
 
 
 input_options = grouped(
     "find_utterances",
     {
         "allow_pipes": allow_pipes_option,
+        "channel": click.option("--channel", type=click.IntRange(1), metavar="N", help="Use only this one, from 1."),
         "raw_rate": click.option("--raw-rate", type=int, metavar="HZ", help="The rate of headerless 16-bit audio."),
         "raw_order": click.option("--raw-order", type=click.Choice(["little", "big"]), help="Its byte order."),
     },

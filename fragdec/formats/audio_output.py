@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import os
 import re
 import tempfile
 from collections.abc import Iterable, Sequence
@@ -15,7 +14,9 @@ import soundfile
 from numpy.typing import ArrayLike
 
 from fragdec.errors import FragdecError
-from fragdec.formats.audio import BLOCK_SAMPLES, FORMAT_OF_SUFFIX, as_float_samples
+from fragdec.formats.audio import as_float_samples
+from fragdec.formats.audio_decoding import BLOCK_SAMPLES, native_name
+from fragdec.formats.audio_suffixes import FORMAT_OF_SUFFIX
 from fragdec.formats.files import write_atomically, write_lines
 
 _TAG = re.compile(r"fragdec\b([^(]*)")  # libsndfile adds its own name, in parentheses.
@@ -50,7 +51,9 @@ def write_parts(
         gain = 32767 / 32768 / peak if peak > 1 else 1.0
         for path, spool, count in zip(map(Path, paths), spools, microphones, strict=True):
             temporary = stack.enter_context(write_atomically(path))
-            _encode(spool, gain, _create(temporary, path, sample_rate, count, spool.tell() // 4), path, tag)
+            _encode(
+                spool, gain, _create(native_name(temporary), path, sample_rate, count, spool.tell() // 4), path, tag
+            )
     for path in map(Path, paths):
         if path.suffix and path.is_file() and _embedded_tag(path) is None:
             write_lines(_sidecar(path), [_digest(path), tag])
@@ -73,7 +76,7 @@ def written_by(path: str | Path) -> str | None:
     return _embedded_tag(path)
 
 
-def _create(sink: Path | IO[bytes], path: Path, rate: int, microphones: int, size: int) -> soundfile.SoundFile:
+def _create(sink: str | bytes | IO[bytes], path: Path, rate: int, microphones: int, size: int) -> soundfile.SoundFile:
     suffix = path.suffix.lower() or ".wav"
     format = FORMAT_OF_SUFFIX.get(suffix)
     if format in (None, "SD2"):  # SD2 keeps its header in a second file.
@@ -107,7 +110,7 @@ def _tag_field(file: soundfile.SoundFile) -> str:
 
 def _embedded_tag(path: Path) -> str | None:
     try:
-        with soundfile.SoundFile(path if os.name == "nt" else os.fsencode(path)) as file:
+        with soundfile.SoundFile(native_name(path)) as file:
             return _command_in(getattr(file, _tag_field(file)))
     except (TypeError, soundfile.LibsndfileError):  # soundfile wants a rate for any name that ends in .raw.
         return None

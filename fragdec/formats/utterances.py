@@ -1,5 +1,6 @@
 """From the paths that a user names to a list of utterances."""
 
+import mimetypes
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -8,31 +9,48 @@ from pathlib import Path
 
 from fragdec.errors import FragdecError
 from fragdec.formats.audio import AUDIO_SUFFIXES, RawFormat
+from fragdec.formats.audio_decoding import holds_sound
+from fragdec.formats.audio_headers import Part
+from fragdec.formats.audio_spools import STANDARD_INPUT, Pipe, SharedSpool, is_pipe
 from fragdec.formats.fields import as_id, index_by_id
 from fragdec.formats.kaldi import is_data_directory, read_data_directory
 from fragdec.formats.manifests import is_manifest, read_manifest
 from fragdec.formats.utterance import Utterance
+from fragdec.progress import log
 
 __all__ = ["Utterance", "find_utterances", "utterances_in_folder"]
 
+_DATA_SUFFIXES = (".ark", ".db", ".gz", ".npy", ".npz", ".pkl", ".pt")
+
 
 def find_utterances(
-    paths: str | Path | Iterable[str | Path], *, allow_pipes: bool = False, raw: RawFormat | None = None
+    paths: str | Path | Iterable[str | Path],
+    *,
+    allow_pipes: bool = False,
+    raw: RawFormat | None = None,
+    channel: int | None = None,
 ) -> list[Utterance]:
     """The utterances of audio files, folders, Kaldi data directories and manifests, each with its own id.
 
     An id is a file's stem, or inside a folder its relative path without the extension, with "_" for white space.
     `allow_pipes` lets the commands in a wav.scp run, and `raw` describes any audio that has no header.
+    `channel` picks one microphone, counted from 1. The string "-" is standard input.
     """
-    sources = [Path(path) for path in ([paths] if isinstance(paths, str | Path) else paths)]
+    named = [paths] if isinstance(paths, str | Path) else paths
+    sources = [STANDARD_INPUT if path == "-" else Path(path) for path in named]
     found = [utterance for source in sources for utterance in _utterances_of(source, allow_pipes)]
     index_by_id((str(utterance.path), utterance.id, None) for utterance in found)
-    return [replace(utterance, raw=utterance.raw or raw) for utterance in found] if raw else found
+    if raw or channel is not None:
+        found = [replace(utterance, raw=utterance.raw or raw, channel=channel) for utterance in found]
+    return _sharing_recordings(found)
 
 
 def utterances_in_folder(folder: Path) -> list[Utterance]:
     """The audio files at any depth, sorted by id. Links are followed, and hidden files and folders are left out."""
-    names = [path.relative_to(folder) for path in _walk(folder, frozenset()) if _is_audio(path)]
+    verdicts = {path: _is_audio(path) for path in _walk(folder, frozenset())}
+    if unknown := sorted(path for path, verdict in verdicts.items() if verdict is None):
+        log.warning("%s: left out %d files of unknown kinds, such as %s", folder, len(unknown), unknown[0])
+    names = [path.relative_to(folder) for path, verdict in verdicts.items() if verdict]
     stem_counts = Counter(name.with_suffix("") for name in names)
     # Only their extensions tell a.wav from a.flac.
     ids = [name if stem_counts[name.with_suffix("")] > 1 else name.with_suffix("") for name in names]
@@ -56,6 +74,19 @@ def _utterances_of(source: Path, allow_pipes: bool) -> list[Utterance]:
     return utterances
 
 
+def _sharing_recordings(utterances: list[Utterance]) -> list[Utterance]:
+    """So that a pipe is drained once, and a recording is decoded once for all its segments."""
+    counts = Counter((one.path, one.command, one.raw) for one in utterances)
+    pipes = {path: Pipe(path) for path, command, _ in counts if command is None and is_pipe(path)}
+    spools = {key: SharedSpool() for key, count in counts.items() if count > 1 or key[0] in pipes}
+    return [
+        replace(one, pipe=pipes.get(one.path), shared=spool)
+        if (spool := spools.get((one.path, one.command, one.raw)))
+        else one
+        for one in utterances
+    ]
+
+
 def _printable_id(file_name: str) -> str:
     return as_id(os.fsencode(file_name).decode(errors="backslashreplace")) or "_"
 
@@ -68,8 +99,20 @@ def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
             yield from _walk(path, ancestors | {real}) if path.is_dir() else [path]
 
 
-def _is_audio(path: Path) -> bool:
-    if path.suffix.lower() == ".mat" and path.is_file():  # Most are masks. libsndfile's name their samples "wavedata".
+def _is_audio(path: Path) -> bool | None:
+    """None for a file that might be, such as headerless samples under a suffix that we do not know."""
+    suffix = path.suffix.lower()
+    if path.is_fifo():  # Perhaps nothing will ever write to it.
+        return None
+    if suffix in AUDIO_SUFFIXES or not path.is_file():
+        return suffix in AUDIO_SUFFIXES
+    try:
         with path.open("rb") as file:
-            return b"wavedata" in file.read(512)
-    return path.suffix.lower() in AUDIO_SUFFIXES
+            content = Part(file)
+            if suffix == ".mat":  # Most are masks. libsndfile's name their samples "wavedata".
+                return b"wavedata" in content.head[:512]
+            if holds_sound(content):
+                return True
+    except OSError:
+        return None
+    return False if b"\0" not in content.head or suffix in _DATA_SUFFIXES or suffix in mimetypes.types_map else None

@@ -87,7 +87,7 @@ def test_a_header_wins_over_a_raw_format(tmp_path):
         ("a.wav", b"NIST_1A\n   1024\nsample_coding -s26 pcm,embedded-shorten-v2.00\nend_head\n", "sph2pipe"),
         ("a.wav", b"one two three\n", "not readable as audio"),
         ("a.wav", b"", "empty"),
-        ("a.m4a", b"\0\0\0 ftypM4A ", "convert it"),
+        ("a.m4a", b"\0\0\0 ftypM4A ", "index is missing"),
         ("a.wav", None, "No such file"),
     ],
 )
@@ -117,9 +117,10 @@ def test_a_file_cut_short_is_never_passed_in_silence(tmp_path, caplog):
         soundfile.write(path, tone(seconds=3), 8000)
         path.write_bytes(path.read_bytes()[:4044])
     assert len(read_audio(tmp_path / "a.wav")[0]) == 2000
-    assert "a.wav: cut short" in caplog.text
-    with pytest.raises(FragdecError, match="cut short"):
-        read_audio(tmp_path / "a.flac")
+    samples, _ = read_audio(tmp_path / "a.flac")
+    assert 0 < len(samples) < 24000
+    np.testing.assert_allclose(samples, tone(seconds=3)[: len(samples)], atol=1e-4)
+    assert "a.wav: may be cut short" in caplog.text and "a.flac: may be cut short" in caplog.text
 
 
 @pytest.mark.parametrize(

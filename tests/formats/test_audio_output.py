@@ -5,8 +5,8 @@ import pytest
 import soundfile
 
 from fragdec.errors import FragdecError
-from fragdec.formats.audio import FORMAT_OF_SUFFIX
 from fragdec.formats.audio_output import check_audio_suffix, write_audio, write_parts, written_by
+from fragdec.formats.audio_suffixes import FORMAT_OF_SUFFIX
 
 RAMP = np.linspace(-0.5, 0.5, 4000)
 

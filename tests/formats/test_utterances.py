@@ -61,3 +61,11 @@ def test_a_raw_format_reaches_the_files_in_a_folder(tmp_path):
     np.array([16384], ">i2").tofile(tmp_path / "a.08")
     [utterance] = find_utterances([tmp_path], raw=RawFormat(8000, "big"))
     assert utterance.read()[0].tolist() == [0.5]
+
+
+@pytest.mark.parametrize("name", ["a.wav", "a.mp3"])
+def test_a_channel_is_counted_from_one(tmp_path, fragdec_command, spoken, name):
+    write_audio(tmp_path / name, np.stack([0 * spoken[0], spoken[0]], 1), 8000)
+    left, right, absent = (fragdec_command("decode", tmp_path / name, "--channel", n) for n in (1, 2, 3))
+    assert (left.stdout, right.stdout) == ("a\n", f"a {spoken[1]}\n")
+    assert absent.exit_code == 1 and f"{name}: has no channel 3: it has 2" in absent.stderr
