@@ -1,9 +1,9 @@
-"""Kaldi data directories: wav.scp, and optionally segments, text, utt2spk and spk2gender."""
+"""Kaldi data directories: wav.scp, and optionally segments, text, utt2spk, spk2gender and spk2name."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 from fragdec.errors import FragdecError
@@ -45,23 +45,36 @@ def write_data_directory(folder: Path, utterances: Iterable[Utterance]) -> None:
     """Write a new directory of whole recordings, sorted as Kaldi asks."""
     if any((folder / name).exists() for name in ("wav.scp", "segments")):
         raise FragdecError(f"{folder}: is already a data directory; remove it, or name another")
-    tables: dict[str, dict[str, str]] = defaultdict(dict)
-    sources, spoken = {}, defaultdict(list)
-    for utterance in utterances:
-        if utterance.raw or utterance.start_s or utterance.end_s is not None:
-            raise FragdecError(f"{folder}: wav.scp cannot describe headerless or cut audio; write a .jsonl manifest")
-        id, speaker = utterance.id, utterance.speaker or utterance.id
-        sources[id] = f"{utterance.command} |" if utterance.command else str(utterance.path.absolute())
-        tables["utt2spk"][id] = speaker
-        spoken[speaker].append(id)
-        if utterance.words is not None:
-            tables["text"][id] = " ".join(utterance.words)
-        if utterance.sex:
-            tables["spk2gender"][speaker] = utterance.sex
-    tables["spk2utt"] = {speaker: " ".join(sorted(ids)) for speaker, ids in spoken.items()}
-    tables["wav.scp"] = sources  # Last, so that a directory cut short is not taken for a whole one.
+    ordered = sorted(utterances, key=lambda utterance: utterance.id)
+    if any(one.raw or one.channel or one.start_s or one.end_s is not None for one in ordered):
+        raise FragdecError(f"{folder}: wav.scp cannot describe headerless or cut audio; write a .jsonl manifest")
+    tables = _speaker_tables(ordered)
+    if text := {one.id: " ".join(one.words) for one in ordered if one.words is not None}:
+        tables["text"] = text
+    # Last, so that a directory cut short is not taken for a whole one.
+    tables["wav.scp"] = {one.id: f"{one.command} |" if one.command else str(one.path.absolute()) for one in ordered}
     for name, table in tables.items():
         write_lines(folder / name, (f"{key} {value}".rstrip() for key, value in sorted(table.items())))
+
+
+def _speaker_tables(ordered: list[Utterance]) -> dict[str, dict[str, str]]:
+    """Kaldi wants the order of the ids to be that of the speakers too, which holds if ids start with their speaker.
+
+    Other ids must stay, because they name masks and hypotheses. Each run of one speaker's ids then gets a numbered
+    label, and spk2name says whose it is.
+    """
+    runs = [(as_id(name), list(own)) for name, own in groupby(ordered, lambda one: one.speaker or one.id)]
+    labels = names = [name for name, _ in runs]
+    tables = {}
+    if names != sorted(set(names)):
+        labels = [f"{number:0{len(str(len(names)))}d}-{name}" for number, name in enumerate(names, 1)]
+        tables["spk2name"] = dict(zip(labels, names, strict=True))
+    spoken = {label: own for label, (_, own) in zip(labels, runs, strict=True)}
+    tables["utt2spk"] = {one.id: label for label, own in spoken.items() for one in own}
+    tables["spk2utt"] = {label: " ".join(one.id for one in own) for label, own in spoken.items()}
+    if all(one.sex for one in ordered):  # Kaldi takes all or none.
+        tables["spk2gender"] = {label: str(own[0].sex) for label, own in spoken.items()}
+    return tables
 
 
 def _parse_table(lines: Lines) -> dict[str, tuple[str, str]]:
@@ -71,8 +84,14 @@ def _parse_table(lines: Lines) -> dict[str, tuple[str, str]]:
 
 
 def read_labels(path: Path) -> dict[str, str]:
+    """A table of two columns. Speakers come under their own names, where spk2name has those."""
     table = _parse_table(read_lines(path) if path.exists() else [])
-    return {id: as_id(rest) for id, (_, rest) in table.items() if rest}
+    labels = {id: as_id(rest) for id, (_, rest) in table.items() if rest}
+    if path.name == "utt2spk" and (names := read_labels(path.with_name("spk2name"))):
+        return {id: names.get(speaker, speaker) for id, speaker in labels.items()}
+    if path.name == "spk2gender" and (names := read_labels(path.with_name("spk2name"))):
+        return {names.get(speaker, speaker): sex for speaker, sex in labels.items()}
+    return labels
 
 
 def _read_recordings(path: Path, allow_pipes: bool) -> dict[str, Utterance]:

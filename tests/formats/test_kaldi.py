@@ -1,4 +1,5 @@
 import os
+import random
 
 import numpy as np
 import pytest
@@ -76,9 +77,29 @@ def test_words_without_audio_are_reported(tmp_path, text_file, caplog):
 def test_a_written_directory_reads_back_and_is_not_overwritten(tmp_path):
     utterances = [
         Utterance("a", tmp_path / "a b.wav", ("one",), "ann", sex="f"),
-        Utterance("b", tmp_path / "b", (), "bo"),
+        Utterance("b", tmp_path / "b", (), "bo", sex="m"),
     ]
     write_data_directory(tmp_path / "data", utterances[::-1])
     assert find_utterances([tmp_path / "data"]) == utterances
     with pytest.raises(FragdecError, match="already a data directory"):
         write_data_directory(tmp_path / "data", utterances)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_written_directory_keeps_kaldis_rules_whatever_its_ids(tmp_path, seed):
+    """The rules are those of utils/validate_data_dir.sh."""
+    rng, sexes = random.Random(seed), {"a": "f", "a1": "m", "B": "m", "é": "f" if seed % 3 else None}
+    speakers = rng.choices(list(sexes), k=15)
+    ids = [f"{speaker}_{n}" if seed % 2 else f"take{n}" for n, speaker in enumerate(speakers)]
+    utterances = [Utterance(id, tmp_path / id, ("one",), s, sex=sexes[s]) for id, s in zip(ids, speakers, strict=True)]
+    write_data_directory(tmp_path, utterances)
+    tables = {path.name: [line.split() for line in path.read_bytes().splitlines()] for path in tmp_path.iterdir()}
+    keys = {name: [row[0] for row in rows] for name, rows in tables.items()}
+    assert all(own == sorted(set(own)) for own in keys.values())
+    assert tables["utt2spk"] == sorted(tables["utt2spk"], key=lambda row: row[::-1])
+    assert tables["utt2spk"] == [[id, speaker] for speaker, *own in tables["spk2utt"] for id in own]
+    assert keys["utt2spk"] == keys["text"] == keys["wav.scp"]
+    assert keys.get("spk2gender", keys["spk2utt"]) == keys["spk2utt"]
+    found = find_utterances(tmp_path)
+    assert {one.id: one.speaker for one in found} == dict(zip(ids, speakers, strict=True))
+    assert not seed % 3 or all(one.sex == sexes[one.speaker] for one in found)
