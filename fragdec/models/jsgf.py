@@ -29,7 +29,9 @@ MAX_ARCS = 5_000
 
 _QUOTED = r'"(?:\\.|[^"\\\n])*"'
 # These match when left open too, so that one pass finds the mistake.
-_QUOTE_COMMENT_OR_TAG = re.compile(_QUOTED + r"?|//[^\n]*|/\*.*?(?:\*/|\Z)|\{(?:\\.?|[^{}\\])*\}?", re.DOTALL)
+_QUOTE_COMMENT_OR_TAG = re.compile(_QUOTED + r"?|//[^\n]*|/\*.*?(?:\*/|\Z)|\{(?:\\.?|[^}\\])*\}?", re.DOTALL)
+# A tag may hold "{", so one that is left open ends at the next tag. If that is in another rule, it shows.
+_TAG_OVER_A_RULE = re.compile(r"\{.*;\s*(public\s*)?<[^<>;]+>\s*=", re.DOTALL)
 _EMPTY = ""
 
 
@@ -96,7 +98,7 @@ def _parse(text: str) -> tuple[dict[str, _Expansion], list[_Reference]]:
 
 def _blank_comment_or_tag(match: re.Match[str]) -> str:
     text = match[0]
-    if not re.fullmatch(_QUOTED + r"|//.*|/\*.*\*/|\{.*\}", text, re.DOTALL):
+    if not re.fullmatch(_QUOTED + r"|//.*|/\*.*\*/|\{.*\}", text, re.DOTALL) or _TAG_OVER_A_RULE.match(text):
         raise pp.ParseFatalException(match.string, match.start(), "a quotation, comment or tag is never closed")
     return text if text.startswith('"') else re.sub(r"[^\n]", " ", text)
 
@@ -114,7 +116,8 @@ def _syntax() -> pp.ParserElement:
     weight = (
         pp.Suppress("/") - pp.Regex(r"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?[fF]?").set_name("a weight") + pp.Suppress("/")
     )
-    branch = pp.Group(pp.Opt(weight, default=None) + item[1, ...])
+    weighted_item = (weight - item).set_parse_action(_as_weighted)
+    branch = pp.Group(pp.Opt(weight, default=None) + item + (weighted_item | item)[...])
     choice <<= (branch + (pp.Suppress("|") - branch)[...]).set_parse_action(_as_choice)
 
     end = pp.Suppress(";").set_name("';' to end the statement")
@@ -140,6 +143,13 @@ def _as_item(tokens: pp.ParseResults) -> _Expansion:
     if "*" in operators:
         return _optional(_Repeat(body))
     return _Repeat(body) if "+" in operators else body
+
+
+def _as_weighted(text: str, at: int, tokens: pp.ParseResults) -> _Choice:
+    """JSGF has no weight inside a sequence. PocketSphinx multiplies the string's probability by it, as it stands."""
+    if (weight := float(tokens[0].rstrip("fF"))) == math.inf:
+        raise pp.ParseFatalException(text, at, "weights must be finite")
+    return _Choice(((math.log(weight), (tokens[1],)),) if weight else ())
 
 
 def _as_choice(text: str, at: int, branches: pp.ParseResults) -> _Choice:
@@ -209,7 +219,7 @@ class _Automaton:
             for item in reversed(sequence):
                 node = self._spell(item, node, depth + 1)
             arcs.append((_EMPTY, log_weight, node))
-        return arcs[0][2] if len(arcs) == 1 else self._add_node(arcs)  # A lone alternative is also the heaviest.
+        return arcs[0][2] if len(arcs) == 1 and not arcs[0][1] else self._add_node(arcs)
 
     def _spell_rule(self, reference: _Reference, after: int, depth: int) -> int:
         if reference.name not in self._rules:
@@ -229,13 +239,13 @@ class _Automaton:
         return self._entries[id(body), after]
 
     def _reached_silently(self, first: int) -> Iterator[tuple[int, float]]:
-        """Each node that empty arcs lead to, with its best log weight, by Dijkstra's search."""
-        frontier, reached = [(0.0, first)], set()
+        """Each node that empty arcs reach and its log weight, by Dijkstra's search. Weights above 1 may repeat it."""
+        frontier, costs = [(0.0, first)], dict[int, float]()
         while frontier:
             self._step()
             cost, node = heapq.heappop(frontier)
-            if node not in reached:
-                reached.add(node)
+            if cost < costs.get(node, math.inf):
+                costs[node] = cost
                 yield node, 0.0 - cost
                 for word, log_weight, target in self._arcs[node]:
                     if word == _EMPTY:

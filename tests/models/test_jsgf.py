@@ -46,13 +46,15 @@ def random_expansion(rng, depth, rules):
     if depth == 0 or rng.random() < 0.15:
         return rng.choice([*((word, {(word,): 0.0}) for word in "aabbc"), *rules])
     (x, xs), (y, ys) = (random_expansion(rng, depth - 1, rules) for _ in range(2))
-    kind = rng.choice(["then", "then", "or", "weighted", "option", "+", "*"])
+    kind = rng.choice(["then", "then", "or", "weighted", "inner", "option", "+", "*"])
     if kind == "then":
         return f"({x} {y})", joined(xs, ys)
     if kind == "or":
         return f"({x} | {y})", best([*xs.items(), *ys.items()])
     if kind == "weighted":
         return f"(/4/ {x} | /1/ {y})", best([*xs.items(), *((words, w - math.log(4)) for words, w in ys.items())])
+    if kind == "inner":
+        return f"({x} /0.5/ {y})", {words: w + math.log(0.5) for words, w in joined(xs, ys).items()}
     if kind == "option":
         return f"[{x}]", xs | {(): 0.0}
     repeated = xs
@@ -86,12 +88,28 @@ def test_strings_and_weights_equal_those_from_enumeration(compile_rules):
         ("public <a> = <g.b> <com.example.g.b>; <b> = x;", ["x x"]),
         ("public <a> = /0/ x | /2.5f/ y;", ["y"]),
         ('/** (( */ public <a> = "New York" {a \\} ; tag}\t// it\'s "\r\n O\'Clock é;', ["new york o'clock é"]),
+        ("public <a> = x {if (a) { b} y;", ["x y"]),
+        ("public <a> = x /0/ y | z;", ["z"]),
         ("public <a> = public | grammar | import;", ["public", "grammar", "import"]),
         ("public <a> = " + "(" * 20 + "x" + ")" * 20 + ";", ["x"]),
     ],
 )
 def test_the_syntax(compile_rules, rules, strings):
     assert accepted(compile_rules(rules)) == {tuple(string.split()): 0.0 for string in strings}
+
+
+@pytest.mark.parametrize(
+    ("body", "weights"),
+    [
+        ("x /2/ y | z", {"x y": 2, "z": 1}),
+        ("/3/ x /0.5/ y | /1/ z", {"x y": 0.5, "z": 1 / 3}),
+        ("x /0.25/ y+", {"x y": 0.25, "x y y": 0.25, "x y y y": 0.25}),
+        ("x (/2/ <NULL> | /1/ <NULL> /8/ <NULL>) y", {"x y": 4}),
+    ],
+)
+def test_a_weight_inside_a_sequence_multiplies_it_as_in_pocketsphinx(compile_rules, body, weights):
+    expected = {tuple(string.split()): math.log(weight) for string, weight in weights.items()}
+    assert accepted(compile_rules(f"public <a> = {body};")) == pytest.approx(expected)
 
 
 def test_the_header_is_optional(text_file):
@@ -120,6 +138,9 @@ def chain(length, body):
         ("public <a> = x | ;", ":3: expected"),
         ("public <a> = x; /* open", ":3: .*never closed"),
         ("public <a> = x {open;", ":3: .*never closed"),
+        ("public <a> = x {open;\n<b> = y {tag};", ":3: .*never closed"),
+        ("public <a> = x y /2/;", ":3: expected a word"),
+        ("public <a> = x /1e999/ y;", ":3: weights must be finite"),
         ('public <a> = "open;', ":3: .*never closed"),
         ("public <a> = /1/ x | y;", ":3: give a weight to every"),
         ("public <a> = /-1/ x | /1/ y;", ":3: expected a weight"),
