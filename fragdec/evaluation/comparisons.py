@@ -6,6 +6,7 @@ import numpy as np
 
 FEWEST_RANKED = 6  # With fewer, even a clean sweep has a two-sided p above 0.05.
 SIGNIFICANCE = 0.05
+_MOST_EXACT, _MOST_PERMUTED = 50, 13
 
 
 class RankTest(NamedTuple):
@@ -31,7 +32,14 @@ def wilcoxon(differences: np.ndarray) -> RankTest | None:
     if len(differences) < FEWEST_RANKED:
         return None
     signed_ranks = np.sign(differences) @ stats.rankdata(np.abs(differences))
-    return RankTest(float(signed_ranks), float(stats.wilcoxon(differences).pvalue))
+    # scipy's own choice of method depends on its version, and its "exact" one takes no account of ties.
+    if len(set(np.abs(differences))) == len(differences) <= _MOST_EXACT:
+        method = "exact"
+    elif len(differences) <= _MOST_PERMUTED:
+        method = stats.PermutationMethod(n_resamples=2**_MOST_PERMUTED)
+    else:
+        method = "approx"
+    return RankTest(float(signed_ranks), float(stats.wilcoxon(differences, method=method).pvalue))
 
 
 def holm(p_values: list[float]) -> list[float]:

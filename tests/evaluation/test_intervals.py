@@ -1,4 +1,5 @@
 import math
+from itertools import product
 
 import numpy as np
 import pytest
@@ -61,6 +62,20 @@ def test_too_little_data_gets_no_bounds_and_no_p():
     assert math.isnan(rate_interval(np.arange(4), np.full(4, 10)).low)
     assert math.isnan(difference_interval(np.arange(9), np.arange(9), np.full(9, 10)).low)
     assert wilcoxon(np.array([1, 2, 3, 4, 5, 0, 0])) is None and friedman(np.ones((3, 50))) is None
+
+
+@pytest.mark.parametrize("count", [8, 13, 14, 60])
+def test_wilcoxon_allows_for_ties(count):
+    differences = np.random.default_rng(count).choice([-2, -1, 1, 2, 3], count)
+    ranks = np.array(
+        [np.sum(abs(differences) < abs(d)) + (np.sum(abs(differences) == abs(d)) + 1) / 2 for d in differences]
+    )
+    observed = np.sign(differences) @ ranks
+    if count <= 13:
+        p = np.mean(np.abs(np.array(list(product([-1, 1], repeat=count))) @ ranks) >= abs(observed))
+    else:
+        p = math.erfc(abs(observed) / math.sqrt(2 * ranks @ ranks))
+    assert wilcoxon(differences) == pytest.approx((observed, p))
 
 
 def test_wilcoxon_equals_counting_every_pattern_of_signs():
