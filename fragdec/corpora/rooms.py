@@ -87,6 +87,7 @@ def shoebox(size_m: Place, reverberation_s: float, sample_rate: int) -> Any:
         raise FragdecError("simulating a room needs pyroomacoustics: install fragdec with its rooms extra")
     import pyroomacoustics as pra
 
+    pra.constants.set("num_threads", 1)  # Its sums round otherwise with each number of threads.
     name = f"a room of {' by '.join(f'{side:g}' for side in size_m)} m"
     try:
         absorption, order = pra.inverse_sabine(reverberation_s, size_m)
