@@ -13,6 +13,7 @@ from fragdec.formats.files import write_atomically
 from fragdec.progress import log, track
 
 _TIMEOUT_S = 60
+_WAITS_S = (1, 4, 15)  # Before each further try.
 _SECONDS_BETWEEN_LINES = 5.0
 
 
@@ -100,16 +101,23 @@ def _download(url: str, archive: Path) -> None:
     import pooch
     import requests
 
-    try:
-        pooch.HTTPDownloader(progressbar=_DownloadProgress(), timeout=_TIMEOUT_S)(url, str(archive), None)
-    except requests.RequestException as error:
-        if error.response is not None:
-            cause = f"the server answered {error.response.status_code}"
-        elif isinstance(error, requests.exceptions.ChunkedEncodingError):
-            cause = "the reply was cut short"
-        else:
-            cause = type(error).__name__
-        raise FragdecError(f"{url}: download failed ({cause}); try again, or point FRAGDEC_DATA at a copy") from None
+    for wait_s in (*_WAITS_S, None):
+        try:
+            pooch.HTTPDownloader(progressbar=_DownloadProgress(), timeout=_TIMEOUT_S)(url, str(archive), None)
+            return
+        except requests.RequestException as error:
+            may_pass = not isinstance(error, ValueError)  # Which a malformed address raises.
+            if error.response is not None:
+                status = error.response.status_code
+                cause, may_pass = f"the server answered {status}", status >= 500 or status in (408, 429)
+            elif isinstance(error, requests.exceptions.ChunkedEncodingError):
+                cause = "the reply was cut short"
+            else:
+                cause = type(error).__name__
+        if wait_s is None or not may_pass:
+            raise FragdecError(f"{url}: download failed ({cause}); try again, or point FRAGDEC_DATA at a copy")
+        log.info("The download failed (%s). Trying again in %d s", cause, wait_s)
+        time.sleep(wait_s)
 
 
 def _read_checked(archive: Path, checksums: dict[str, str], url: str) -> dict[str, bytes]:

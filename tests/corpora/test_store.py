@@ -26,7 +26,7 @@ ARCHIVE = zipped(FILES | {"unlisted.ogg": b"another licence"})
 class Replier(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append(self.path)
-        status, body, promised_length = self.server.reply
+        status, body, promised_length = self.server.failures.pop() if self.server.failures else self.server.reply
         self.send_response(status)
         self.send_header("Content-Length", str(promised_length or len(body)))
         self.end_headers()
@@ -40,9 +40,10 @@ class Replier(BaseHTTPRequestHandler):
 def server(tmp_path, monkeypatch):
     monkeypatch.setenv("FRAGDEC_DATA", str(tmp_path))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("fragdec.corpora.store._WAITS_S", (0, 0, 0))
     monkeypatch.delenv("FRAGDEC_MIRROR", raising=False)
     with HTTPServer(("127.0.0.1", 0), Replier) as server:
-        server.requests, server.reply = [], (200, ARCHIVE, None)
+        server.requests, server.failures, server.reply = [], [], (200, ARCHIVE, None)
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.shutdown()
@@ -90,6 +91,19 @@ def test_a_bad_reply_leaves_nothing_behind(tmp_path, server, toy, reply, cause):
     assert list(tmp_path.iterdir()) == []
     server.reply = (200, ARCHIVE, None)
     assert contents(fetch(toy)) == FILES
+
+
+def test_a_download_that_fails_for_a_while_is_tried_again(server, toy):
+    server.failures = [(503, b"", None), (200, ARCHIVE[:200], len(ARCHIVE)), (429, b"", None)]
+    assert contents(fetch(toy)) == FILES
+
+
+@pytest.mark.parametrize(("status", "tries"), [(500, 4), (404, 1)])
+def test_only_a_failure_that_may_pass_is_tried_again(server, toy, status, tries):
+    server.reply = (status, b"", None)
+    with pytest.raises(FragdecError, match=f"answered {status}"):
+        fetch(toy)
+    assert len(server.requests) == tries
 
 
 def test_verify_names_a_changed_file_and_fetch_mends_it(toy):
