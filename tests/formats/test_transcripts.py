@@ -61,7 +61,7 @@ def test_an_htk_alignment_gives_its_words(text_file):
         ("a.ctm", "a 1 * * <ALT_BEGIN>", "1: alternative wordings"),
         ("a.ctm", "a 1 0.1 one", "1: a line of CTM holds"),
         ("a.ctm", "a 1 0 1 new york", "1: 'york' is not a confidence"),
-        ("a.ctm", "a 1 0 1 one\na 1 0 1 one", "2: repeats"),
+        ("a.ctm", "a 1 0.5 1 one\na 1 0.5 1 one", "2: repeats"),
         ("a.stm", "a 1 0.0 1.0 one two", "1: 'one' is not a time"),
         ("a.mlf", '#!MLF!#\n"*/a.lab"\none\n"*/b.lab"\ntwo\n.', "4: .*only '.'"),
         ("a.mlf", '#!MLF!#\n"*/a.lab"\none', "2: .*only '.'"),
