@@ -1,4 +1,7 @@
 import os
+import re
+import shutil
+import subprocess
 
 import pytest
 from click.testing import CliRunner
@@ -7,6 +10,7 @@ import fragdec
 from fragdec.cli import main
 from fragdec.corpora.manifest import corpus_names
 from fragdec.corpora.store import data_folder
+from fragdec.evaluation.alignment import WordErrors
 from fragdec.formats.utterances import find_utterances
 from fragdec.resources import DEMO
 
@@ -19,6 +23,22 @@ def corpora():
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up(f"{folder} lacks {', '.join(missing)}: set FRAGDEC_DATA, or run `fragdec data fetch`")
     return folder
+
+
+@pytest.fixture
+def sclite():
+    """sclite's counts for each utterance or segment of two files, whose suffixes give their formats."""
+    program = shutil.which("sclite") or shutil.which("sclite", path="/usr/lib/sctk/bin")
+    if not program:
+        pytest.skip("needs sclite, from the package sctk")
+
+    def counts(reference, hypothesis):
+        files = "-r", reference, reference.suffix[1:], "-h", hypothesis, hypothesis.suffix[1:]
+        report = subprocess.check_output([program, *files, "-i", "wsj", "-o", "pralign", "stdout"], text=True)
+        rows = (map(int, row) for row in re.findall(r"Scores: \(.*\) (\d+) (\d+) (\d+) (\d+)", report))
+        return [WordErrors(right + s + d, s, d, i) for right, s, d, i in rows]
+
+    return counts
 
 
 @pytest.fixture

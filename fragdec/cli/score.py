@@ -24,12 +24,16 @@ _HEADINGS = ("words", "sub", "del", "ins", "utterances", "no hypothesis", "file"
 @click.command()
 @click.argument("reference", metavar="REF")
 @click.argument("hypotheses", metavar="HYP...", nargs=-1, required=True)
-@click.option("--word-map", metavar="digits|FILE", help='Score spellings alike, by lines such as "oh zero".')
+@click.option("--word-map", metavar="digits|FILE", help='Score spellings alike, by lines such as "ok okay".')
+@click.option(
+    "--as-written", is_flag=True, help='Count punctuation, and do not score numerals and "oh" as digit words.'
+)
 @click.option("--sclite-costs", is_flag=True, help="Align as sclite does, and not with the fewest errors.")
 @click.option(
     "--pairing/--no-pairing",
     default=None,
-    help="Whether ids such as a#1 and a#2 are talkers, to pair at their best (cpWER).  [default: if # has one digit]",
+    help="Whether ids such as a#1 and a#2, and the speakers of a HYP in STM, are talkers to pair at their best (cpWER)."
+    "  [default: if # has one digit]",
 )
 @click.option("--manifest", type=Path, metavar="FILE|DIR", help="Speakers, conditions and audio.  [default: REF's]")
 @click.option("--by", multiple=True, metavar="COLUMN", help="Break the errors down by this column. It may be repeated.")
@@ -41,6 +45,7 @@ def score(
     reference: str,
     hypotheses: tuple[str, ...],
     word_map: str | None,
+    as_written: bool,
     sclite_costs: bool,
     pairing: bool | None,
     manifest: Path | None,
@@ -63,7 +68,13 @@ def score(
     is_analysed = bool(report or by or show)
     mapping = read_word_map(word_map) if word_map else None
     scored = score_files(
-        reference, hypotheses, mapping, sclite_costs=sclite_costs, pairing=pairing, limited=is_analysed
+        reference,
+        hypotheses,
+        mapping,
+        sclite_costs=sclite_costs,
+        as_written=as_written,
+        pairing=pairing,
+        limited=is_analysed,
     )
     scores = dict(zip(hypotheses, scored, strict=True))
     for path, result in scores.items():

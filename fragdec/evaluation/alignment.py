@@ -1,7 +1,6 @@
 """The substitutions, deletions and insertions that turn one list of words into another."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import starmap, zip_longest
@@ -9,11 +8,9 @@ from typing import Literal, NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
-from fragdec.formats.word_maps import WordMap, map_words
-
-_SCLITE_GAP_COST = 3
-_SCLITE_SUBSTITUTION_COST = 4
-_PAIRED, _INSERTED, _DELETED = range(3)
+from fragdec.evaluation.normalisation import normalise
+from fragdec.formats.nist_words import has_alternatives
+from fragdec.formats.word_maps import WordMap
 
 
 @dataclass(frozen=True)
@@ -24,6 +21,12 @@ class WordErrors:
     substitutions: int = 0
     deletions: int = 0
     insertions: int = 0
+
+    @classmethod
+    def of(cls, steps: Sequence["Step"]) -> "WordErrors":
+        kinds = [step.kind for step in steps if step.said != step.heard]
+        insertions = kinds.count("insertion")
+        return cls(len(steps) - insertions, kinds.count("substitution"), kinds.count("deletion"), insertions)
 
     def __add__(self, other: "WordErrors") -> "WordErrors":
         return WordErrors(
@@ -59,25 +62,37 @@ class Step(NamedTuple):
 
 
 def count_errors(
-    reference: Sequence[str], hypothesis: Sequence[str], word_map: WordMap | None = None, *, sclite_costs: bool = False
+    reference: Sequence[str],
+    hypothesis: Sequence[str],
+    word_map: WordMap | None = None,
+    *,
+    sclite_costs: bool = False,
+    as_written: bool = False,
 ) -> WordErrors:
-    """Align two lists of words with the fewest errors, or with sclite's costs: 4 a substitution, 3 the others."""
-    reference, hypothesis = _mapped(reference, word_map), _mapped(hypothesis, word_map)
-    if sclite_costs:
-        kinds = Counter(step.kind for step in _align_as_sclite(reference, hypothesis))
-        return WordErrors(len(reference), kinds["substitution"], kinds["deletion"], kinds["insertion"])
+    """Normalise two lists of words, and align them with the fewest errors.
+
+    sclite's costs are 4 for a substitution and 3 for the others. An item such as "{ oh / zero }" offers alternatives.
+    """
+    reference, hypothesis = (normalise(side, word_map, as_written=as_written) for side in (reference, hypothesis))
+    if sclite_costs or has_alternatives(reference) or has_alternatives(hypothesis):
+        return WordErrors.of(_network_steps(reference, hypothesis, sclite_costs))
     # Equally short alignments can differ in their kinds of error. RapidFuzz breaks those ties as jiwer does.
     edits = [edit.tag for edit in Levenshtein.editops(reference, hypothesis)]
     return WordErrors(len(reference), edits.count("replace"), edits.count("delete"), edits.count("insert"))
 
 
 def align(
-    reference: Sequence[str], hypothesis: Sequence[str], word_map: WordMap | None = None, *, sclite_costs: bool = False
+    reference: Sequence[str],
+    hypothesis: Sequence[str],
+    word_map: WordMap | None = None,
+    *,
+    sclite_costs: bool = False,
+    as_written: bool = False,
 ) -> list[Step]:
-    """The alignment that `count_errors` counts, in the words that the map gives."""
-    reference, hypothesis = _mapped(reference, word_map), _mapped(hypothesis, word_map)
-    if sclite_costs:
-        return _align_as_sclite(reference, hypothesis)
+    """The alignment that `count_errors` counts, in normalised words."""
+    reference, hypothesis = (normalise(side, word_map, as_written=as_written) for side in (reference, hypothesis))
+    if sclite_costs or has_alternatives(reference) or has_alternatives(hypothesis):
+        return _network_steps(reference, hypothesis, sclite_costs)
     steps: list[Step] = []
     for run in Levenshtein.opcodes(reference, hypothesis):
         said, heard = reference[run.src_start : run.src_end], hypothesis[run.dest_start : run.dest_end]
@@ -85,28 +100,7 @@ def align(
     return steps
 
 
-def _mapped(words: Sequence[str], word_map: WordMap | None) -> Sequence[str]:
-    if isinstance(words, str):
-        raise TypeError("errors are counted between lists of words; split the text first")
-    return map_words(words, word_map) if word_map else words
+def _network_steps(reference: Sequence[str], hypothesis: Sequence[str], sclite_costs: bool) -> list[Step]:
+    from fragdec.evaluation.word_networks import align_networks  # Plain scoring need not wait for numba.
 
-
-def _align_as_sclite(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Step]:
-    """Written out because the libraries break ties otherwise: sclite prefers a pairing, and then an insertion."""
-    above = [_SCLITE_GAP_COST * count for count in range(len(hypothesis) + 1)]
-    moves = [bytearray([_INSERTED] * len(above))]
-    for said in reference:
-        row, own = [above[0] + _SCLITE_GAP_COST], bytearray([_DELETED])
-        for heard, diagonal, up in zip(hypothesis, above, above[1:], strict=False):
-            paired = diagonal + _SCLITE_SUBSTITUTION_COST * (said != heard)
-            costs = (paired, row[-1] + _SCLITE_GAP_COST, up + _SCLITE_GAP_COST)
-            row.append(min(costs))
-            own.append(costs.index(row[-1]))
-        above = row
-        moves.append(own)
-    steps, i, j = [], len(reference), len(hypothesis)
-    while i or j:
-        uses_said, uses_heard = moves[i][j] != _INSERTED, moves[i][j] != _DELETED
-        i, j = i - uses_said, j - uses_heard
-        steps.append(Step(reference[i] if uses_said else None, hypothesis[j] if uses_heard else None))
-    return steps[::-1]
+    return list(starmap(Step, align_networks(reference, hypothesis, sclite_costs)))

@@ -12,7 +12,8 @@ from fragdec.evaluation.scoresheet import SPEAKER, Scoresheet
 from fragdec.evaluation.word_errors import Score
 from fragdec.formats.columns import read_columns
 from fragdec.formats.fields import as_id, as_number, without_folders
-from fragdec.formats.transcripts import Transcript
+from fragdec.formats.nist_words import NULL_WORD
+from fragdec.formats.transcript import Transcript
 from fragdec.progress import log
 
 _MOST_LEVELS = 20
@@ -128,14 +129,21 @@ def _only_speaker(reference: Transcript) -> str:
 
 def _outcome(heard: Sequence[Transcript]) -> Outcome:
     times = [own for one in heard if (own := _times_s(one)) is not None]
-    words = tuple(word for one in heard for word in one.words)
+    words = tuple(word for one in heard for word in one.words if word != NULL_WORD)
     return Outcome(words, times_s=tuple(word for own in times for word in own) if times else None)
 
 
 def _times_s(transcript: Transcript) -> Times | None:
     """STM times whole segments. A recording with a part that is not to be scored is left without times."""
     if transcript.timings_s is not None:
-        return tuple((start_s, start_s + duration_s) for start_s, duration_s in transcript.timings_s)
+        if transcript.timings_s and all(duration_s <= 0 for _, duration_s in transcript.timings_s):
+            return None
+        timed = zip(transcript.words, transcript.timings_s, strict=True)
+        return tuple(
+            (max(start_s, 0), max(start_s, start_s + duration_s, 0))
+            for word, (start_s, duration_s) in timed
+            if word != NULL_WORD
+        )
     if transcript.segments is None or any(segment.words is None for segment in transcript.segments):
         return None
     return tuple((segment.start_s, segment.end_s) for segment in transcript.segments if segment.words)

@@ -9,9 +9,10 @@ from itertools import accumulate
 from pathlib import Path
 
 from fragdec.errors import FragdecError
+from fragdec.evaluation.alignment import WordErrors
 from fragdec.evaluation.talkers import cheapest_order
 from fragdec.formats.fields import without_parentheses
-from fragdec.formats.transcripts import Transcript
+from fragdec.formats.transcript import Segment, Transcript
 from fragdec.progress import log
 
 Stretch = tuple[Sequence[str], Sequence[str]]  # What was said and what was heard, to be aligned on their own.
@@ -51,17 +52,23 @@ def match_transcripts(
     references: Transcripts,
     hypotheses: Transcripts,
     path: str | Path,
-    count: Callable[[Sequence[str], Sequence[str]], int],
+    count: Callable[[Sequence[str], Sequence[str]], WordErrors],
     pairing: bool | None = None,
 ) -> Matching:
     """`count` gives the errors between two lists of words. `pairing` says whether ids such as a#1 name talkers.
 
     Left open, they do if a recording's hypotheses all end in one digit, or if they would otherwise have no reference.
+    True also pairs the speakers of any hypothesis in STM.
     """
     names, matching = Names(references), Matching()
     groups = [] if pairing is False else _group_talkers(references, hypotheses, names, path, bool(pairing))
     for recording, said, heard in groups:
-        _pair(recording, {id: references[id] for id in said}, [hypotheses[id] for id in heard], count, matching, path)
+        own = {id: references[id] for id in said}
+        talkers = []
+        for id in heard:
+            scored = _scored_part(hypotheses[id], own.values())
+            talkers += _speakers(scored) if scored.segments and (pairing or "#" not in id) else [scored]
+        _pair(recording, own, talkers, count, matching, path)
     grouped = {id for *_, heard in groups for id in heard}
     for id, hypothesis in hypotheses.items():
         if id in grouped:
@@ -83,7 +90,7 @@ def _group_talkers(
     references: Transcripts, hypotheses: Transcripts, names: Names, path: str | Path, always: bool
 ) -> list[tuple[str, list[str], list[str]]]:
     """Each recording with talkers, its references' ids and its hypotheses' ids."""
-    if not any("#" in id for side in (references, hypotheses) for id in side):
+    if not always and not any("#" in id for side in (references, hypotheses) for id in side):
         return []
     talkers: dict[str, list[str]] = defaultdict(list)
     channels: dict[str, list[str]] = defaultdict(list)
@@ -99,6 +106,9 @@ def _group_talkers(
         whole = None if own else recordings.find(id)
         if whole in talkers:  # One line for a recording of several talkers.
             heard[whole].append(id)
+        elif always and hypothesis.segments and "#" not in id:
+            if found := recordings.find(hypothesis.recording or id) or own:
+                heard[found].append(id)
         elif (own is None or "#" in own) and (found := recordings.find(id.rpartition("#")[0])):
             heard[found].append(id)
     groups, unpaired = [], []
@@ -125,17 +135,18 @@ def _pair(
     recording: str,
     references: Transcripts,
     hypotheses: list[Transcript],
-    count: Callable[[Sequence[str], Sequence[str]], int],
+    count: Callable[[Sequence[str], Sequence[str]], WordErrors],
     matching: Matching,
     path: str | Path,
 ) -> None:
-    said = [(id, talker) for id, reference in references.items() for talker in _speakers(reference)]
-    heard = [_scored_part(hypothesis, references.values()) for hypothesis in hypotheses]
+    # Only the words are kept, as cpWER takes no account of time.
+    said = [(id, Transcript(talker.words)) for id, reference in references.items() for talker in _speakers(reference)]
+    heard = list(hypotheses)
     if (size := max(len(said), len(heard))) > MOST_TALKERS:
         raise FragdecError(f"{path}: {recording!r} has {size} talkers, and at most {MOST_TALKERS} can be paired")
     said += [(said[0][0], _NOTHING)] * (size - len(said))  # A talker too many is the first one's insertions.
     heard += [_NOTHING] * (size - len(heard))
-    errors = [[sum(count(*one) for one in _stretches(talker, other)) for other in heard] for _, talker in said]
+    errors = [[sum(count(*one).errors for one in _stretches(talker, other)) for other in heard] for _, talker in said]
     for (id, talker), index in zip(said, cheapest_order(errors), strict=True):
         matching.stretches.setdefault(id, []).extend(_stretches(talker, heard[index]))
         if index < len(hypotheses):
@@ -144,22 +155,30 @@ def _pair(
             matching.recordings[id] = recording
 
 
-def _speakers(reference: Transcript) -> list[Transcript]:
+def _speakers(transcript: Transcript) -> list[Transcript]:
     """STM names its speakers, and each one's words are joined in order of time."""
-    words: dict[str, list[str]] = defaultdict(list)
-    for segment in reference.segments or ():
+    segments: dict[str, list[Segment]] = defaultdict(list)
+    for segment in transcript.segments or ():
         if segment.words:
-            words[segment.speaker] += segment.words
-    return [Transcript(tuple(words[speaker])) for speaker in sorted(words)] or [Transcript(reference.words)]
+            segments[segment.speaker].append(segment)
+    return [Transcript.of(segments[speaker]) for speaker in sorted(segments)] or [Transcript(transcript.words)]
 
 
 def _scored_part(hypothesis: Transcript, references: Iterable[Transcript]) -> Transcript:
-    """Without the words that fall where STM says that nothing is to be scored."""
+    """Without the words, or else the segments, whose middles fall where STM says that nothing is to be scored."""
     ignored = sorted(one[:2] for reference in references for one in reference.segments or () if one.words is None)
-    if not ignored or hypothesis.timings_s is None:
+    if not ignored:
         return hypothesis
     starts_s, ends_s = [start for start, _ in ignored], [0.0, *accumulate((end for _, end in ignored), max)]
-    kept = [i for i, at_s in enumerate(_midpoints_s(hypothesis)) if at_s >= ends_s[bisect_right(starts_s, at_s)]]
+
+    def is_scored(at_s: float) -> bool:
+        return max(at_s, 0) >= ends_s[bisect_right(starts_s, at_s)]
+
+    if hypothesis.segments is not None:
+        return Transcript.of([one for one in hypothesis.segments if is_scored((one.start_s + one.end_s) / 2)])
+    if hypothesis.timings_s is None:
+        return hypothesis
+    kept = [i for i, at_s in enumerate(_midpoints_s(hypothesis)) if is_scored(at_s)]
     return Transcript(tuple(hypothesis.words[i] for i in kept), tuple(hypothesis.timings_s[i] for i in kept))
 
 
@@ -174,7 +193,7 @@ def _loosely(id: str) -> str:
 def _stretches(reference: Transcript, hypothesis: Transcript) -> Iterator[Stretch]:
     """As in sclite, a timed word goes to the first segment that ends after its middle."""
     if reference.segments is None or hypothesis.timings_s is None:
-        yield reference.words, hypothesis.words
+        yield reference.words, _scored_part(hypothesis, [reference]).words
         return
     start = stop = 0
     midpoints_s = _midpoints_s(hypothesis)

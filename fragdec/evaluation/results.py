@@ -11,7 +11,7 @@ from fragdec.evaluation.word_errors import DIGIT_WORD_MAP, WordErrors, count_err
 from fragdec.formats.files import write_lines
 from fragdec.formats.text import read_text
 
-FORMAT_VERSION = 2  # Version 1 lacked the times, the factors and the measures, which all have defaults.
+FORMAT_VERSION = 3  # What earlier versions lack has defaults.
 CLEAN = "clean"
 MEASURED_SNR = "measured SNR (dB)"
 
@@ -36,6 +36,7 @@ class Item(NamedTuple):
     duration_s: float | None = None
     times_s: Times | None = None
     measures: Mapping[str, Measure] = {}  # Of the recording.
+    as_written: bool = False  # Whether only the digits' word map applies, as it did before version 3.
 
     @classmethod
     def from_json(cls, row: dict[str, Any]) -> "Item":
@@ -74,7 +75,8 @@ def label_of(name: str, is_oracle: bool) -> str:
 
 def errors_of(items: Iterable[Item], outcomes: Iterable[Outcome]) -> WordErrors:
     pairs = zip(items, outcomes, strict=True)
-    return sum((count_errors(item.words, outcome.words, DIGIT_WORD_MAP) for item, outcome in pairs), WordErrors())
+    counts = (count_errors(item.words, own.words, DIGIT_WORD_MAP, as_written=item.as_written) for item, own in pairs)
+    return sum(counts, WordErrors())
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,7 @@ class Results:
             stored = json.loads(read_text(path))
             if stored["version"] > FORMAT_VERSION:
                 raise FragdecError(f"{path}: its format is newer than version {FORMAT_VERSION}: upgrade fragdec")
-            items = list(map(Item.from_json, stored["items"]))
+            items = [Item.from_json({"as_written": stored["version"] < 3} | row) for row in stored["items"]]
             systems = [
                 SystemResults(**row | {"outcomes": list(map(Outcome.from_json, row["outcomes"]))})
                 for row in stored["systems"]

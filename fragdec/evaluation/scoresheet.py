@@ -61,7 +61,8 @@ class Scoresheet:
     def of(cls, results: Results) -> "Scoresheet":
         aligned = cache(partial(align, word_map=DIGIT_WORD_MAP))
         pairs = (zip(results.items, system.outcomes, strict=True) for system in results.systems)
-        return cls(results, [[aligned(item.words, outcome.words) for item, outcome in own] for own in pairs])
+        steps = [[aligned(item.words, one.words, as_written=item.as_written) for item, one in own] for own in pairs]
+        return cls(results, steps)
 
     @property
     def items(self) -> Sequence[Item]:
@@ -81,8 +82,14 @@ class Scoresheet:
         return np.array([list(map(_count, own)) for own in self.alignments])
 
     @property
+    def own_words(self) -> np.ndarray:
+        """(systems, items). Systems differ only where a reference has alternatives of different lengths."""
+        return self.counts[..., 0]
+
+    @cached_property
     def words(self) -> np.ndarray:
-        return self.counts[0, :, 0]
+        """(items,), by the longest wording that any system chose."""
+        return self.own_words.max(axis=0)
 
     @cached_property
     def errors(self) -> np.ndarray:
@@ -92,7 +99,7 @@ class Scoresheet:
     @cached_property
     def rates_percent(self) -> np.ndarray:
         """(systems, items). It is NaN where nothing was said."""
-        return 100 * self.errors / np.where(self.words, self.words, np.nan)
+        return 100 * self.errors / np.where(self.own_words, self.own_words, np.nan)
 
     def total(self, system: int, kept: Kept = EVERY_ITEM) -> WordErrors:
         return WordErrors(*self.counts[system, kept].sum(axis=0).tolist())
@@ -104,16 +111,18 @@ class Scoresheet:
         )
 
     def pooled(self, codes: np.ndarray, kept: Kept = EVERY_ITEM) -> tuple[np.ndarray, np.ndarray]:
-        """The errors (systems, groups) and the words (groups,) of the kept items, summed where `codes` are alike."""
+        """The kept items' errors and words, each (systems, groups), summed where `codes` are alike."""
         groups = np.unique(codes[kept], return_inverse=True)[1]
-        return np.array([np.bincount(groups, own) for own in self.errors[:, kept]]), np.bincount(
-            groups, self.words[kept]
+        errors, words = (
+            [np.bincount(groups, own) for own in counts[:, kept]] for counts in (self.errors, self.own_words)
         )
+        return np.array(errors), np.array(words)
 
     def pooled_rates_percent(self, codes: np.ndarray) -> np.ndarray:
         """(systems, groups), without the groups in which nothing was said."""
         errors, words = self.pooled(codes)
-        return 100 * errors[:, words > 0] / words[words > 0]
+        said = words.all(axis=0)
+        return 100 * errors[:, said] / words[:, said]
 
     def column(self, name: str) -> Factor:
         """One of the items' own factors, whether or not it varies."""
@@ -153,9 +162,8 @@ class Scoresheet:
 
 
 def _count(steps: Sequence[Step]) -> tuple[int, int, int, int]:
-    kinds = [step.kind for step in steps if step.said != step.heard]
-    insertions = kinds.count("insertion")
-    return len(steps) - insertions, kinds.count("substitution"), kinds.count("deletion"), insertions
+    own = WordErrors.of(steps)
+    return own.words, own.substitutions, own.deletions, own.insertions
 
 
 def _snr_level(item: Item) -> str:

@@ -6,10 +6,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 from fragdec.errors import FragdecError
 from fragdec.evaluation.alignment import Step, WordErrors, align, count_errors
-from fragdec.evaluation.matching import Matching, Transcripts, match_transcripts
+from fragdec.evaluation.matching import Matching, Names, Transcripts, match_transcripts
+from fragdec.evaluation.normalisation import normalise
+from fragdec.formats.manifests import is_manifest, rival_of_text
 from fragdec.formats.transcripts import read_transcripts
 from fragdec.formats.word_maps import DIGIT_WORD_MAP, WordMap, map_words
 
@@ -63,12 +66,14 @@ def score_files(
     word_map: WordMap | None = None,
     *,
     sclite_costs: bool = False,
+    as_written: bool = False,
     pairing: bool | None = None,
     limited: bool = False,
 ) -> list[Score]:
     """Score each file of hypotheses. Any of the files may be in any format that `read_transcripts` reads.
 
     Ids such as a#1 and a#2 are the talkers of one recording, and are paired at their best, unless `pairing` is False.
+    If it is True, so are the speakers of a hypothesis in STM.
     With `limited`, more than a Scoresheet can hold is refused before anything is scored.
     """
     references = read_transcripts(reference)
@@ -76,13 +81,37 @@ def score_files(
         raise FragdecError(f"{reference}: holds no transcripts")
     if limited:
         _refuse_if_too_large(reference, references, len(hypotheses))
-    count = partial(count_errors, word_map=word_map, sclite_costs=sclite_costs)
+    aligner = partial(align, word_map=word_map, sclite_costs=sclite_costs, as_written=as_written)
     scores = []
     for path in hypotheses:
-        matching = match_transcripts(references, read_transcripts(path), path, lambda *w: count(*w).errors, pairing)
+        heard = read_transcripts(path, as_hypotheses=True)
+        _refuse_if_a_copy(Path(path), references, heard)
+        count = partial(_count, path, aligner.keywords)
+        matching = match_transcripts(references, heard, path, count, pairing)
         by_id = {id: sum((count(*one) for one in own), WordErrors()) for id, own in matching.stretches.items()}
-        scores.append(Score(by_id, references, matching, partial(align, word_map=word_map, sclite_costs=sclite_costs)))
+        scores.append(Score(by_id, references, matching, aligner))
     return scores
+
+
+def _count(path: str | Path, options: dict[str, Any], said: Sequence[str], heard: Sequence[str]) -> WordErrors:
+    try:
+        return count_errors(said, heard, **options)
+    except FragdecError as error:
+        raise FragdecError(f"{path}: {error}") from None
+
+
+def _refuse_if_a_copy(path: Path, references: Transcripts, heard: Transcripts) -> None:
+    """A toolkit may keep the reference under "text", and its own words under a name that we do not know."""
+    if not is_manifest(path):
+        return
+    names = Names(references)
+    pairs = ((references.get(names.find(id) or ""), own) for id, own in heard.items())
+    is_copy = all(said and normalise(said.words) == normalise(own.words) for said, own in pairs)
+    if is_copy and (rival := rival_of_text(path)):
+        raise FragdecError(
+            f"{path}: its text is the reference itself, beside {rival!r}; name the hypotheses 'pred_text', "
+            "and the references 'text'"
+        )
 
 
 def _refuse_if_too_large(path: str | Path, references: Transcripts, systems: int) -> None:

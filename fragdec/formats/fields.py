@@ -31,15 +31,15 @@ def split_words(text: str) -> tuple[str, ...]:
     return tuple(unicodedata.normalize("NFC", text.lower()).split())
 
 
-def parse_seconds(text: str, place: str) -> float:
-    """A time of zero or more seconds, with a decimal point or an unambiguous decimal comma."""
+def parse_seconds(text: str, place: str, *, signed: bool = False) -> float:
+    """A time of zero or more seconds, unless `signed`, with a decimal point or an unambiguous decimal comma."""
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
         raise FragdecError(f"{place}: the comma in {text!r} may mark decimals or thousands; use a decimal point")
     try:
         seconds = float(text.replace(",", "."))
     except ValueError:
         seconds = math.nan
-    if not 0 <= seconds < math.inf:
+    if not math.isfinite(seconds) or (seconds < 0 and not signed):
         raise FragdecError(f"{place}: {text!r} is not a time in seconds, such as 1.25")
     return seconds
 

@@ -4,17 +4,19 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from typing import Any, TypeGuard
 
 from fragdec.errors import FragdecError
 from fragdec.formats.audio import RawFormat
-from fragdec.formats.fields import as_id, index_by_id, parse_seconds, parse_span, split_words
+from fragdec.formats.fields import as_id, as_number, index_by_id, parse_seconds, parse_span, split_words
 from fragdec.formats.files import write_lines
-from fragdec.formats.text import read_text, split_lines
+from fragdec.formats.text import format_suffix, read_text, split_lines
 from fragdec.formats.utterance import Sex, Utterance, locate_audio
+from fragdec.formats.word_maps import DIGITS
 
 MANIFEST_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json")
 
@@ -32,6 +34,16 @@ _COLUMN_NAMES = {
     "raw_byte_order": "raw_byte_order",
 }
 _COLUMN_OF_NAME = {name.replace("_", ""): column for column, names in _COLUMN_NAMES.items() for name in names.split()}
+# What toolkits call the two sides when one table holds both, without the separators: pred_text, hyp, ground_truth.
+_TEXT = "(text|txt|str|words|sentence|transcript|transcription|output|result)s?"
+_SIDES = {
+    "hypothesis": re.compile(
+        f"({_TEXT}|model|asr)?(pred|predicted|prediction|hyp|hypo|hypothes[ie]s)s?({_TEXT})?"
+        f"|(asr|model|recogni[sz]ed|decoded|generated){_TEXT}"
+    ),
+    "reference": re.compile(f"({_TEXT})?(ref|reference|groundtruth|truth|gt)s?({_TEXT})?|(target|label|true){_TEXT}"),
+}
+_NOT_WORDS = "\0"  # Stands for a value, such as an N-best list, that matters only if it is to be scored.
 _SEXES: dict[str, Sex] = {"f": "f", "female": "f", "m": "m", "male": "m"}
 _LINES_SEARCHED_FOR_HEADER = 20
 
@@ -41,7 +53,7 @@ Row = dict[str, str]  # Under our names for the columns that we know, and under 
 
 
 def is_manifest(path: Path) -> bool:
-    return path.suffix.lower() in MANIFEST_SUFFIXES
+    return format_suffix(path) in MANIFEST_SUFFIXES
 
 
 def read_manifest(path: Path) -> list[Utterance]:
@@ -50,9 +62,44 @@ def read_manifest(path: Path) -> list[Utterance]:
     return list(index_by_id((place, utterance.id, utterance) for place, utterance in found).values())
 
 
-def parse_manifest_words(text: str, path: Path) -> dict[str, tuple[str, ...]]:
+def parse_manifest_words(text: str, path: Path, as_hypotheses: bool = False) -> dict[str, tuple[str, ...]]:
     """The words of each id. The table need not name any audio."""
-    return index_by_id((place, _id_of(row, place), _words_of(row, place)) for place, row in _parse_rows(text, path))
+    rows = list(_parse_rows(text, path))
+    name = _column_of_words(rows, path, as_hypotheses)
+    if name != "text" and as_hypotheses:  # A row that was never decoded has no hypothesis.
+        rows = [(place, row) for place, row in rows if name in row]
+    return index_by_id((place, _id_of(row, place), _words_of(row, name, place)) for place, row in rows)
+
+
+def rival_of_text(path: Path) -> str | None:
+    """Where hypotheses are taken from the text, another column that its name or its words make a transcript."""
+    rows = list(_parse_rows(read_text(path), path))
+    if _column_of_words(rows, path, as_hypotheses=True) != "text":
+        return None
+    words: dict[str, list[str]] = defaultdict(list)
+    for _, row in rows:
+        for name, cell in row.items():
+            if name == "text" or (name not in _COLUMN_NAMES and as_number(cell) is None):
+                words[name] += re.findall(r"\w+", cell.lower())
+    said = words.pop("text", [])
+    known = {*said, *DIGITS}
+    for name, own in words.items():
+        is_named = re.search(r"(?<![a-z])(pred|hyp)", name.lower())
+        if own != said and (is_named or 2 * sum(word in known for word in own) > len(own)):
+            return name
+    return None
+
+
+def _column_of_words(rows: list[tuple[str, Row]], path: Path, as_hypotheses: bool) -> str:
+    names = dict.fromkeys(name for _, row in rows for name in row)
+    side = "hypothesis" if as_hypotheses else "reference"
+    found = [name for name in names if _side_of(name) == side]
+    if not found or ("text" in names and not as_hypotheses):
+        return "text"
+    best = [name for name in found if name == "pred_text"] or found
+    if len(best) > 1:
+        raise FragdecError(f"{path}: both {best[0]!r} and {best[1]!r} could be the {side}; rename one")
+    return best[0]
 
 
 def read_manifest_columns(path: Path) -> dict[str, dict[str, str]]:
@@ -63,7 +110,7 @@ def read_manifest_columns(path: Path) -> dict[str, dict[str, str]]:
     columns: dict[str, dict[str, str]] = {}
     for id, row in rows.items():
         for name in row:
-            if name not in _NOT_CONDITIONS:
+            if _column_of(name) not in _NOT_CONDITIONS and _side_of(name) != "hypothesis" and row[name] != _NOT_WORDS:
                 columns.setdefault(name, {})[id] = " ".join(row[name].split())
     return columns
 
@@ -98,10 +145,12 @@ def _id_of(row: Row, place: str) -> str:
     raise FragdecError(f"{place}: has neither an id nor a path")
 
 
-def _words_of(row: Row, place: str) -> tuple[str, ...]:
-    if "text" not in row:
-        raise FragdecError(f"{place}: has no words; give them under the name 'text'")
-    return split_words(row["text"])
+def _words_of(row: Row, name: str, place: str) -> tuple[str, ...]:
+    if name not in row:
+        raise FragdecError(f"{place}: has no words; give them under the name {name!r}")
+    if row[name] == _NOT_WORDS:
+        raise FragdecError(f"{place}: {name!r} must be one text, or a list of words")
+    return split_words(row[name])
 
 
 def _as_utterance(row: Row, place: str, folder: Path) -> Utterance:
@@ -138,6 +187,16 @@ def _column_of(name: str) -> str | None:
     return _COLUMN_OF_NAME.get(re.sub(r"[\s_-]|[(\[](s|sec|seconds)[)\]]", "", name.lower()))
 
 
+@lru_cache(1024)
+def _side_of(name: str) -> str | None:
+    return next((side for side, look in _SIDES.items() if look.fullmatch(re.sub(r"[\s_-]", "", name.lower()))), None)
+
+
+def _is_other(name: str, chosen: Collection[str]) -> bool:
+    """Whether a row keeps the column under the file's name for it. That includes a second column of text."""
+    return _column_of(name) in (None, "text") and name not in chosen
+
+
 def _choose_columns(names: Iterable[str], place: str) -> dict[str, str]:
     """The name that the file uses for each of our columns. Our own name wins over another tool's."""
     candidates: dict[str, list[str]] = {}
@@ -155,7 +214,7 @@ def _choose_columns(names: Iterable[str], place: str) -> dict[str, str]:
 
 def _parse_rows(text: str, path: Path, beside_id: str = "text") -> Iterator[tuple[str, Row]]:
     """A header names the path, or else the id and `beside_id`."""
-    return _parse_csv(text, path, beside_id) if path.suffix.lower() in (".csv", ".tsv") else _parse_json(text, path)
+    return _parse_csv(text, path, beside_id) if format_suffix(path) in (".csv", ".tsv") else _parse_json(text, path)
 
 
 def _load_json(text: str, place: str) -> Any:
@@ -176,10 +235,22 @@ def _parse_json(text: str, path: Path) -> Iterator[tuple[str, Row]]:
             raise FragdecError(f"{place}: expected a JSON object")
         columns = _choose_columns((name for name, value in record.items() if value is not None), place)
         row = {column: _json_cell(record[name], name, column, place) for column, name in columns.items()}
-        others = {
-            name: value for name, value in record.items() if isinstance(value, str | bool) and not _column_of(name)
-        }
-        yield place, row | {_printable(name): _printable(str(value)) for name, value in others.items()}
+        for name, value in record.items():
+            if _side_of(name) and not isinstance(value, str):
+                value = _as_wording(value)
+            if isinstance(value, str | bool) and _is_other(name, columns.values()):
+                row[_printable(name)] = _printable(str(value))
+        yield place, row
+
+
+def _as_wording(value: object) -> str:
+    if _is_word_list(value) and (len(value) == 1 or all(len(word.split()) <= 1 for word in value)):
+        return " ".join(value)
+    return "" if value is None else _NOT_WORDS
+
+
+def _is_word_list(value: object) -> TypeGuard[list[str]]:
+    return isinstance(value, list) and all(isinstance(word, str) for word in value)
 
 
 def _printable(text: str) -> str:
@@ -187,7 +258,7 @@ def _printable(text: str) -> str:
 
 
 def _json_cell(value: object, name: str, column: str, place: str) -> str:
-    if column == "text" and isinstance(value, list) and all(isinstance(word, str) for word in value):
+    if column == "text" and _is_word_list(value):
         value = " ".join(value)
     if not isinstance(value, str) or re.search("[\0\ud800-\udfff]", value):
         raise FragdecError(f"{place}: {name!r} must be text or a number")
@@ -197,9 +268,10 @@ def _json_cell(value: object, name: str, column: str, place: str) -> str:
 def _parse_csv(text: str, path: Path, beside_id: str) -> Iterator[tuple[str, Row]]:
     lines = io.StringIO(text).readlines()
     above, delimiter, header = _find_header(lines, path, beside_id)
-    positions = {column: header.index(name) for column, name in _choose_columns(header, f"{path}:{above}").items()}
+    columns = _choose_columns(header, f"{path}:{above}")
+    positions = {column: header.index(name) for column, name in columns.items()}
     for position, name in enumerate(header):
-        if name and not _column_of(name):
+        if name and _is_other(name, columns.values()):
             positions[f"{name} (column {position + 1})" if name in positions else name] = position
     reader = csv.reader(lines[above:], delimiter=delimiter, skipinitialspace=True)
     place = f"{path}:{above + 1}"
@@ -223,7 +295,7 @@ def _find_header(lines: list[str], path: Path, beside_id: str) -> tuple[int, str
     for number, line in enumerate(lines[:_LINES_SEARCHED_FOR_HEADER], 1):
         for delimiter in sorted(",;\t|", key=line.count, reverse=True):
             cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True))
-            columns = set(map(_column_of, cells))
+            columns = {"text" if _side_of(cell) else _column_of(cell) for cell in cells}
             if "path" in columns or ({"id", beside_id} <= columns and any(cells[1:])):
                 names = [cell.strip() for cell in cells]
                 while not names[-1]:

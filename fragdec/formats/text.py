@@ -1,5 +1,8 @@
 """Reading text files, and splitting them into lines."""
 
+import gzip
+import io
+import zlib
 from pathlib import Path
 
 from fragdec.errors import FragdecError
@@ -9,14 +12,21 @@ Lines = list[tuple[str, str]]
 
 MAX_TEXT_BYTES = 200_000_000
 MAX_LINES = 2_000_000
+_GZIP_MAGIC = b"\x1f\x8b"
 
 
 def read_text(path: str | Path, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
-    """The text of a UTF-8 file, with every line ending as "\\n" and no byte-order marks."""
+    """The text of a UTF-8 file, gzipped or not, with every line ending as "\\n" and no byte-order marks."""
     try:
-        if Path(path).stat().st_size > max_bytes:
+        with Path(path).open("rb") as file:
+            content = (gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP_MAGIC) else file).read(
+                max_bytes + 1
+            )
+        if len(content) > max_bytes:
             raise FragdecError(f"{path}: larger than the limit of {max_bytes:,} bytes")
-        text = Path(path).read_text(encoding="utf-8")
+        text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8").read()
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise FragdecError(f"{path}: its gzip data is damaged or cut short") from None
     except OSError as error:
         raise FragdecError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
@@ -26,6 +36,11 @@ def read_text(path: str | Path, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
     if text.count("\n") > MAX_LINES:
         raise FragdecError(f"{path}: longer than the limit of {MAX_LINES:,} lines; split it")
     return text.replace("\ufeff", "")  # Files joined with `cat` have these marks in the middle too.
+
+
+def format_suffix(path: Path) -> str:
+    """In lower case, and from before any ".gz"."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def read_lines(path: str | Path) -> Lines:

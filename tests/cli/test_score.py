@@ -17,7 +17,7 @@ def score(tmp_path, text_file, monkeypatch):
 
 
 def test_the_table_has_a_row_for_each_file(score):
-    assert score("data", "first", "second.trn").stdout.splitlines() == [
+    assert score("data", "first", "second.trn", "--as-written").stdout.splitlines() == [
         " WER %  words  sub  del  ins  utterances  no hypothesis  file",
         "100.00      3    1    1    1           2              1  first",
         "  0.00      3    0    0    0           2              0  second.trn",
@@ -56,7 +56,20 @@ def test_errors_are_broken_down_by_any_column(score, text_file, name, text):
     text_file(name, text)
     result = score("data", "first", "--manifest", name.partition("/")[0], "--by", "room", "--format", "json")
     (table,) = tables(result).values()
-    assert table["rows"] == [["hall", "first", 100, 2, 1, 0, 1, 0], ["den", "first", 100, 1, 0, 1, 0, 0]]
+    assert table["rows"] == [["hall", "first", 50, 2, 0, 0, 1, 0], ["den", "first", 100, 1, 0, 1, 0, 0]]
+
+
+def test_each_system_is_rated_on_the_wording_that_it_chose(score, text_file):
+    text_file("ref.trn", "".join(f"{{ all right / alright }} one @ (u{n})\n" for n in range(6)))
+    text_file("long", "".join(f"u{n} all right six\n" for n in range(6)))
+    text_file("short", "".join(f"u{n} alright six\n" for n in range(6)))
+    shown = "--show", "intervals", "--show", "comparisons", "--report", "r.html", "--format", "json"
+    result = score("ref.trn", "long", "short", *shown)
+    rates, pairs = (table["rows"] for table in tables(result).values())
+    expected = pytest.approx([100 / 3, 50], abs=0.01)
+    assert [row[1] for row in rates] == expected
+    assert [system["wer_percent"] for system in json.loads(result.stdout)["systems"]] == expected
+    assert pairs[0][2] == pytest.approx(100 / 3 - 50, abs=0.01)
 
 
 def test_one_level_may_be_spelt_in_several_ways(score, text_file):

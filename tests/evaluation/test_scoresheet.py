@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from fragdec.errors import FragdecError
+from fragdec.evaluation.alignment import WordErrors
 from fragdec.evaluation.results import Item, Outcome, Results, SystemResults
 from fragdec.evaluation.scoresheet import Scoresheet
 from fragdec.reports.page import Chapter, write_report
@@ -51,7 +52,7 @@ def test_units_are_speakers_when_there_are_enough_and_never_part_a_string():
 
 def test_version_1_opens_whole_and_gives_a_report(text_file, tmp_path):
     results = Results.load(text_file("results.json", VERSION_1))
-    assert results.items == [Item("white5_own_a", ("one", "oh"), "a", "s", "own", "white", 5.0)]
+    assert results.items == [Item("white5_own_a", ("one", "oh"), "a", "s", "own", "white", 5.0, as_written=True)]
     assert results.systems == [SystemResults("ours", False, {"beam": 9}, [Outcome(("one",), 7, 8)])]
     assert results.about == json.loads(VERSION_1)["about"]
     write_report(tmp_path / "report.html", "Old", [Chapter(Scoresheet.of(results))])
@@ -65,4 +66,13 @@ def test_results_read_back_and_a_newer_version_is_refused(text_file, tmp_path):
     results.save(tmp_path / "results.json")
     assert Results.load(tmp_path / "results.json") == results
     with pytest.raises(FragdecError, match="upgrade"):
-        Results.load(text_file("newer.json", VERSION_1.replace('"version": 1', '"version": 3')))
+        Results.load(text_file("newer.json", VERSION_1.replace('"version": 1', '"version": 4')))
+
+
+def test_stored_results_keep_their_counts(text_file, tmp_path):
+    earlier = Results.load(text_file("results.json", VERSION_1.replace('["one", "oh"]', '["one.", "42"]')))
+    earlier.save(tmp_path / "again.json")
+    for results in (earlier, Results.load(tmp_path / "again.json")):
+        assert Scoresheet.of(results).total(0) == results.errors(results.systems[0], bool) == WordErrors(2, 1, 1)
+    today = Results([earlier.items[0]._replace(as_written=False)], earlier.systems)
+    assert Scoresheet.of(today).total(0) == today.errors(today.systems[0], bool) == WordErrors(3, 0, 2)

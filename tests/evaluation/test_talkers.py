@@ -87,6 +87,33 @@ def test_stm_speakers_are_talkers_and_a_silent_one_needs_no_line(score):
     assert score("r A ann 0 1 one\nr B bo 0 1 two", "r#1 two\nr#2 one", ("r.stm", "h")).total == WordErrors(2)
 
 
+def test_the_speakers_of_an_stm_hypothesis_are_paired_on_request(score):
+    def as_stm(talkers, channels):
+        return "".join(
+            f"r {n % channels} s{n} {at} {at + 1} {word}\n"
+            for n, words in enumerate(talkers)
+            for at, word in enumerate(words or [""])
+        )
+
+    for number, (said, heard) in enumerate(recordings(100)):
+        expected = score(as_text(said), as_text(heard)).total
+        references = [("r.stm", as_stm(said, 1 + number % 2)), ("r", as_text(said))]
+        for name, reference in references:
+            found = score(reference, as_stm(heard, 1 + number % 3), (name, "h.stm"), pairing=True).total
+            assert (found.errors, found.words) == (expected.errors, expected.words)
+    files = "m 1 A 0 1 one two\nm 1 B 1 2 three", "m 1 x 0 1 one\nm 1 y 0.5 2 two three", ("r.stm", "h.stm")
+    assert (score(*files).total.errors, score(*files, pairing=True).total.errors) == (0, 2)
+
+
+def test_an_stm_hypothesis_is_not_scored_where_the_reference_is_not(score):
+    files = (
+        "m 1 A 0 1 one\nm 1 A 1 2 ignore_time_segment_in_scoring",
+        "m 1 x 0 1 one\nm 1 y 1 2 six",
+        ("r.stm", "h.stm"),
+    )
+    assert score(*files).total == score(*files, pairing=True).total == WordErrors(1)
+
+
 @pytest.mark.parametrize(
     ("reference", "hypothesis", "cause"),
     [

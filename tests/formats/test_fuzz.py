@@ -12,9 +12,9 @@ from fragdec.models.jsgf import read_jsgf
 
 SAMPLES = {
     "a.txt": (read_transcripts, "a one two\nb\n"),
-    "a.trn": (read_transcripts, "one two (a)\n(b)\n"),
+    "a.trn": (read_transcripts, "one { two / @ } (a)\n(b -3)\n"),
     "a.stm": (read_transcripts, "a 1 ann 0.0 1.5 <o> one\na 2 bo 1 2 two\n"),
-    "a.ctm": (read_transcripts, "a 1 0.1 0.2 one 0.9\nb 1 0.5 0.2 two\n"),
+    "a.ctm": (read_transcripts, "a 1 0.1 0.2 one 0.9\nb 1 * * <ALT_BEGIN>\nb 1 1 1 x\nb 1 * * <ALT_END>"),
     "a.mlf": (read_transcripts, '#!MLF!#\n"*/a.lab"\n0 10 w -1.0 \\303\\251\n///\ntwo\n.\n'),
     "a.csv": (find_utterances, 'id,path,text,start,end\na,a.wav,"one",0,1.5\n'),
     "a.jsonl": (find_utterances, '{"path": "a.08", "words": ["one"], "raw_rate": 8000, "raw_byte_order": "big"}\n'),

@@ -1,3 +1,5 @@
+import gzip
+
 import pytest
 
 from fragdec.errors import FragdecError
@@ -20,3 +22,14 @@ def test_the_limits_hold(text_file):
         read_text(text_file("a", "four"), max_bytes=3)
     with pytest.raises(FragdecError, match="limit of 2,000,000 lines"):
         read_text(text_file("a", "\n" * (MAX_LINES + 1)))
+
+
+def test_gzip_is_held_to_the_limit_and_must_be_whole(tmp_path):
+    path, content = tmp_path / "a", gzip.compress(b"one " * 1000)
+    path.write_bytes(content + content)
+    assert read_text(path) == "one " * 2000
+    with pytest.raises(FragdecError, match="limit of 500 bytes"):
+        read_text(path, max_bytes=500)
+    path.write_bytes(content[:-10])
+    with pytest.raises(FragdecError, match="damaged or cut short"):
+        read_text(path)

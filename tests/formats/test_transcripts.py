@@ -1,3 +1,5 @@
+import gzip
+
 import pytest
 
 from fragdec.errors import FragdecError
@@ -36,6 +38,38 @@ def test_the_format_is_recognised_without_a_suffix(text_file, format):
     assert words(text_file("hyp", SAMPLES[format])) == {"a": "one 2", "b": "three"}
 
 
+@pytest.mark.parametrize("format", SAMPLES)
+def test_every_format_may_be_gzipped(tmp_path, format):
+    path = tmp_path / f"ref.{format}.GZ"
+    path.write_bytes(gzip.compress(SAVINGS["windows"](SAMPLES[format]).encode()))
+    assert words(path) == {"a": "one 2", "b": "three"}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("one (a -4021)\n (b 0)\nsix (my take 12)\n", {"a": "one", "b": "", "my_take": "six"}),
+        (" (a 0)\n", {"a": ""}),
+        ("one (take 0)\ntwo (take 1)\n", {"take_0": "one", "take_1": "two"}),
+    ],
+)
+def test_pocketsphinxs_score_is_no_part_of_the_id(text_file, text, expected):
+    assert words(text_file("out.hyp", text)) == expected
+
+
+@pytest.mark.parametrize("times", ["0 0", "0.00 0.01", "* *", "-1 -1", "3.5 2.0"])
+def test_a_ctm_with_no_real_times_keeps_its_order(text_file, times):
+    text = "".join(f"a 1 {times} {word}\n" for word in ("two", "one", "two"))
+    assert words(text_file("a.ctm", text)) == {"a": "two one two"}
+
+
+@pytest.mark.parametrize("name", ["a.trn", "a.txt"])
+def test_alternatives_are_one_item(text_file, name):
+    text = "{ oh / { a;x / @ } b / } and/or {laugh}"
+    [found] = read_transcripts(text_file(name, f"{text} (a)" if name == "a.trn" else f"a {text}")).values()
+    assert found.words == ("{ oh / { a / @ } b }", "and/or", "{laugh}")
+
+
 def test_numerals_and_asides_in_kaldi_text_are_words(tmp_path, text_file):
     assert words(text_file("hyp", "a 1 2 3 4\n")) == {"a": "1 2 3 4"}
     text_file("text", "a one (laughs)\n")
@@ -57,8 +91,10 @@ def test_an_htk_alignment_gives_its_words(text_file):
         ("a.txt", "a one\na two", "2: repeats the id 'a'"),
         ("a.trn", "one (a)\ntwo (a)", "2: repeats the id 'a'"),
         ("a.trn", "one (a)\ntwo", "2: .*id in parentheses"),
-        ("a.trn", "{ um / @ } one (a)", "1: alternative wordings"),
-        ("a.ctm", "a 1 * * <ALT_BEGIN>", "1: alternative wordings"),
+        ("a.trn", "{ um / @ one (a)", "1: a brace is never closed"),
+        ("a.ctm", "a 1 * * <ALT_BEGIN>", "1: no <ALT_END>"),
+        ("a.ctm", "a 1 * * <ALT>", "1: no <ALT_BEGIN>"),
+        ("a.hyp", "one (a -3)\ntwo (a -4)", "2: repeats the id 'a'"),
         ("a.ctm", "a 1 0.1 one", "1: a line of CTM holds"),
         ("a.ctm", "a 1 0 1 new york", "1: 'york' is not a confidence"),
         ("a.ctm", "a 1 0.5 1 one\na 1 0.5 1 one", "2: repeats"),

@@ -1,16 +1,10 @@
 import random
-import re
-import shutil
-import subprocess
 
 import pytest
 
 from fragdec.evaluation.word_errors import WordErrors, score_files
 from fragdec.formats.files import write_lines
 from fragdec.formats.words import LINE_FORMATS, Word, format_lines
-
-SCLITE = shutil.which("sclite") or shutil.which("sclite", path="/usr/lib/sctk/bin")
-needs_sclite = pytest.mark.skipif(not SCLITE, reason="needs sclite, from the package sctk")
 
 
 def spoken(texts):
@@ -26,12 +20,6 @@ def random_utterances(seed):
     rng = random.Random(seed)
     ids = sorted([f"take_({number})" for number in range(20)] + [f"folder/u{number}" for number in range(500)])
     return {id: rng.choices(["one", "two", "oh", "six"], k=rng.randrange(25)) for id in ids}
-
-
-def sclite_counts(*arguments):
-    report = subprocess.run([SCLITE, *arguments, "-o", "pralign", "stdout"], capture_output=True, text=True, check=True)
-    rows = (map(int, row) for row in re.findall(r"Scores: \(.*\) (\d+) (\d+) (\d+) (\d+)", report.stdout))
-    return sum((WordErrors(right + s + d, s, d, i) for right, s, d, i in rows), WordErrors())
 
 
 def test_the_lines_of_each_format():
@@ -50,16 +38,14 @@ def test_awkward_ids_round_trip(tmp_path, format):
     assert score.total == WordErrors(8)
 
 
-@needs_sclite
-def test_sclite_agrees_on_our_trn(tmp_path):
+def test_sclite_agrees_on_our_trn(tmp_path, sclite):
     reference = write(tmp_path / "ref.trn", "trn", random_utterances(0))
     hypothesis = write(tmp_path / "hyp.trn", "trn", random_utterances(1))
-    [score] = score_files(reference, [hypothesis], sclite_costs=True)
-    assert score.total == sclite_counts("-r", reference, "trn", "-h", hypothesis, "trn", "-i", "wsj")
+    [score] = score_files(reference, [hypothesis], sclite_costs=True, as_written=True)
+    assert score.total == sum(sclite(reference, hypothesis), WordErrors())
 
 
-@needs_sclite
-def test_sclite_agrees_on_our_ctm(tmp_path):
+def test_sclite_agrees_on_our_ctm(tmp_path, sclite):
     reference = tmp_path / "ref.stm"
     segments = [
         (id, f"0.5 1.5 {' '.join(texts[:5])}", "2 3 IGNORE_TIME_SEGMENT_IN_SCORING", f"3.5 5 {' '.join(texts[5:])}")
@@ -67,5 +53,5 @@ def test_sclite_agrees_on_our_ctm(tmp_path):
     ]
     write_lines(reference, [f"{id} 1 ann {segment}" for id, *parts in segments for segment in parts])
     hypothesis = write(tmp_path / "hyp.ctm", "ctm", random_utterances(1))
-    [score] = score_files(reference, [hypothesis], sclite_costs=True)
-    assert score.total == sclite_counts("-r", reference, "stm", "-h", hypothesis, "ctm")
+    [score] = score_files(reference, [hypothesis], sclite_costs=True, as_written=True)
+    assert score.total == sum(sclite(reference, hypothesis), WordErrors())

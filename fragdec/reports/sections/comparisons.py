@@ -55,7 +55,9 @@ def _pair_table(sheet: Scoresheet) -> Table:
     corrected = dict(zip(tests, holm([test.p for test in tests.values()]), strict=True))
     rows: list[list[Cell]] = [["A", "B", "A minus B (points)", "A better", "B better", "p", "corrected p", "finding"]]
     for (a, b), own in differences.items():
-        row: list[Cell] = [sheet.labels[a], sheet.labels[b], Number(*difference_interval(errors[a], errors[b], words))]
+        # Alternatives may give B another number of words, so its errors are scaled to A's.
+        others = errors[b] * (words[a].sum() / max(words[b].sum(), 1))
+        row: list[Cell] = [sheet.labels[a], sheet.labels[b], Number(*difference_interval(errors[a], others, words[a]))]
         row += [int((own < 0).sum()), int((own > 0).sum())]
         if test := tests.get((a, b)):
             better = "A is better" if test.statistic < 0 else "B is better"

@@ -55,11 +55,11 @@ def _analysed(sheet: Scoresheet) -> list[str]:
 
 
 def anova_table(sheet: Scoresheet) -> Table | None:
-    if not (names := _analysed(sheet)) or not sheet.words.any():
+    if not (names := _analysed(sheet)) or not sheet.own_words.all(axis=0).any():
         return None
     codes = np.stack([sheet.units.codes, *(sheet.factors[name].codes for name in names)], axis=1)
     cells, cell_of_item = np.unique(codes, axis=0, return_inverse=True)
-    words = sheet.pooled(cell_of_item)[1]
+    words = sheet.pooled(cell_of_item)[1].min(axis=0)
     units, *levels = cells[words > 0].T
     names = [f"{name} (column)" if name == SYSTEM else name for name in names]
     rates = sheet.pooled_rates_percent(cell_of_item).T

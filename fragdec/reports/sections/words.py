@@ -20,7 +20,7 @@ _COUNTS = ("words", "substitutions", "deletions", "insertions", "string accuracy
 
 def rates(sheet: Scoresheet, kept: Kept = EVERY_ITEM) -> list[Number]:
     errors, words = sheet.pooled(sheet.units.codes, kept)
-    return [Number(*rate_interval(own, words)) for own in errors]
+    return [Number(*rate_interval(*own)) for own in zip(errors, words, strict=True)]
 
 
 def summary_table(sheet: Scoresheet) -> Table:
@@ -30,7 +30,7 @@ def summary_table(sheet: Scoresheet) -> Table:
 
 def about_intervals(sheet: Scoresheet) -> str:
     units = sheet.units
-    if np.count_nonzero(sheet.pooled(units.codes)[1]) < FEWEST_UNITS:
+    if np.count_nonzero(sheet.pooled(units.codes)[1].any(axis=0)) < FEWEST_UNITS:
         return f"There is too little data for intervals, which need {FEWEST_UNITS} separate utterances with words."
     text = f"The 95% intervals resample {units.size:,} whole {units.name}."
     if len({item.string for item in sheet.items}) < len(sheet.items):

@@ -71,7 +71,7 @@ def _worst(sheet: Scoresheet, system: int, index: int, illustrate: Illustrator |
         item.id,
         sheet.labels[system],
         ", ".join(f"{name}: {factor.levels[factor.codes[index]]}" for name, factor in sheet.factors.items()),
-        int(sheet.words[index]),
+        int(sheet.own_words[system, index]),
         int(sheet.errors[system, index]),
         Number(sheet.rates_percent[system, index]),
         steps[:_MOST_STEPS],
