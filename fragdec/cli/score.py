@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fragdec.cli._output import emit, refuse_to_overwrite
+from fragdec.cli._guard import guard, overwrite_option
+from fragdec.cli._output import emit
 from fragdec.errors import FragdecError
 from fragdec.progress import log
 
@@ -39,6 +40,7 @@ _HEADINGS = ("words", "sub", "del", "ins", "utterances", "no hypothesis", "file"
 @click.option("--by", multiple=True, metavar="COLUMN", help="Break the errors down by this column. It may be repeated.")
 @click.option("--show", type=click.Choice(_TABLES), multiple=True, help="Print these tables too. It may be repeated.")
 @click.option("--report", type=Path, metavar="FILE", help="Write the whole evaluation as one HTML page.")
+@overwrite_option
 @click.option("--no-audio", is_flag=True, help="Keep the recordings out of the report.")
 @click.option("--format", type=click.Choice(["text", "json", "csv", "latex"]), default="text", show_default=True)
 def score(
@@ -52,6 +54,7 @@ def score(
     by: tuple[str, ...],
     show: tuple[str, ...],
     report: Path | None,
+    overwrite: bool,
     no_audio: bool,
     format: str,
 ) -> None:
@@ -63,7 +66,10 @@ def score(
     from fragdec.formats.word_maps import read_word_map
 
     if report:
-        _check_destination(report, [*map(Path, [reference, *hypotheses, word_map or ""]), *filter(None, [manifest])])
+        from fragdec.reports.page import is_page_by
+
+        named = [reference, *hypotheses, *([word_map] if word_map and word_map != "digits" else [])]
+        guard([report], lambda path: is_page_by(path, "score"), overwrite, others=list(map(Path, named)))
     show = show or (("intervals",) if format in ("csv", "latex") and not by else ())
     is_analysed = bool(report or by or show)
     mapping = read_word_map(word_map) if word_map else None
@@ -96,13 +102,6 @@ def score(
             options = click.get_current_context().params
             write_score_report(report, sheet, scores, None if no_audio else listing, options)
     emit([_printed(scores, parts, format)], None)
-
-
-def _check_destination(report: Path, inputs: list[Path]) -> None:
-    """A forgotten name, as in `--report a.txt b.txt`, must not cost the user a file."""
-    refuse_to_overwrite(report, inputs)
-    if report.is_file() and report.stat().st_size and report.suffix.lower() not in (".html", ".htm"):
-        raise FragdecError(f"{report}: is not an .html file, so it will not be overwritten")
 
 
 def _printed(scores: dict[str, "Score"], parts: list["Table | str"], format: str) -> str:

@@ -122,7 +122,7 @@ def test_a_report_holds_audio_unless_told_not_to_and_runs_no_command(score, text
     ("arguments", "cause"),
     [
         (["data", "first", "--report", "first"], "is an input"),
-        (["data", "--report", "second.trn", "first"], "not an .html file"),
+        (["data", "--report", "second.trn", "first"], "pass --overwrite"),
         (["data", "first", "--by", "room"], "no column 'room'"),
         (["data", "first", "--by", "x", "--manifest", "first"], "neither a data directory nor a manifest"),
         (["data", "first", "--by", "x", "--manifest", "other.csv"], "lists none of the reference's ids"),
@@ -135,3 +135,22 @@ def test_a_mistake_gets_one_line_and_costs_no_file(score, text_file, tmp_path, a
     result = score(*arguments)
     assert result.exit_code == 1 and cause in result.stderr and len(result.stderr.splitlines()) == 1
     assert before == {path: path.read_bytes() for path in tmp_path.glob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("name", ["data/text", "data/wav.scp", "first", "map", "m.csv", "a.wav", "b.wav", "c.wav"])
+def test_a_report_never_replaces_an_input(score, text_file, tmp_path, name):
+    files = {"data/wav.scp": "a a.wav", "m.csv": "id,path\nb,b.wav", "h.csv": "id,path,text\nb,c.wav,two", "map": "a b"}
+    for own, text in (files | dict.fromkeys(["a.wav", "b.wav", "c.wav"], "sound")).items():
+        text_file(own, text)
+    before = (tmp_path / name).read_bytes()
+    result = score(
+        "data", "first", "h.csv", "--word-map", "map", "--manifest", "m.csv", "--report", name, "--overwrite"
+    )
+    assert "is an input" in result.stderr and (tmp_path / name).read_bytes() == before
+
+
+def test_another_page_is_replaced_only_on_request(score, text_file):
+    page = text_file("index.html", "<p>Mine</p>")
+    assert score("data", "first", "--report", "index.html").exit_code == 1 and page.read_text() == "<p>Mine</p>"
+    assert score("data", "first", "--report", "index.html", "--overwrite").exit_code == 0
+    assert score("data", "first", "--report", "index.html").exit_code == 0
