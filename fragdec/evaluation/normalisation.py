@@ -18,6 +18,7 @@ _PUNCTUATION = re.compile(
     r'(?<=[^\W\d])\(\d\)$|\.{2,}|-{2,}|[,;:!?¡¿…"“”„‟«»(){}\u2039\u203a\u2012-\u2015'  # Sphinx writes zero(2).
     r"、。「」『』\uff01\uff08\uff09\uff0c\uff0e\uff1a\uff1b\uff1f،؛؟।]"
 )
+_PLAIN = re.compile("[a-z]+")  # Most transcripts need no work.
 _CACHED_WORDS = 1 << 17
 
 
@@ -28,9 +29,11 @@ def normalise(words: Sequence[str], word_map: WordMap | None = None, *, as_writt
     """
     if isinstance(words, str):
         raise TypeError("errors are counted between lists of words; split the text first")
+    if not word_map and "oh" not in words and _PLAIN.fullmatch("".join(words)):
+        return tuple(words)
     steps = () if as_written else (_without_punctuation, _spelt_out)
     if has_alternatives(words):
-        return [new for word in words for new in _normalise_item(word, word_map, steps)]
+        return tuple(new for word in words for new in _normalise_item(word, word_map, steps))
     return _apply(words, word_map, steps)
 
 
