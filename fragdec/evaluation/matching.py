@@ -4,6 +4,7 @@ import math
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from ctypes import c_float
 from dataclasses import dataclass, field
 from itertools import accumulate
 from pathlib import Path
@@ -186,6 +187,11 @@ def _midpoints_s(transcript: Transcript) -> list[float]:
     return [start_s + duration_s / 2 for start_s, duration_s in transcript.timings_s or ()]
 
 
+def _in_single_precision(seconds: float) -> float:
+    """As sclite reads STM's times, which decides the side of a word whose middle is right on a boundary."""
+    return c_float(seconds).value
+
+
 def _loosely(id: str) -> str:
     return without_parentheses(id).casefold()
 
@@ -198,7 +204,7 @@ def _stretches(reference: Transcript, hypothesis: Transcript) -> Iterator[Stretc
     start = stop = 0
     midpoints_s = _midpoints_s(hypothesis)
     for number, segment in enumerate(reference.segments, 1):
-        end_s = math.inf if number == len(reference.segments) else segment.end_s
+        end_s = math.inf if number == len(reference.segments) else _in_single_precision(segment.end_s)
         while stop < len(midpoints_s) and midpoints_s[stop] < end_s:
             stop += 1
         yield ((), ()) if segment.words is None else (segment.words, hypothesis.words[start:stop])

@@ -66,6 +66,15 @@ def test_ctm_against_stm_gets_sclites_counts(text_file, sclite):
     assert score.total == sum(sclite(*files), WordErrors())
 
 
+def test_a_word_on_a_boundary_goes_where_sclite_puts_it(text_file, sclite):
+    stm = "".join(f"r{n:03} 1 ann 0 {n / 10} a\nr{n:03} 1 ann {n / 10} 99 b\n" for n in range(1, 300))
+    ctm = "".join(f"r{n:03} 1 {(n - 1) / 10} 0.2 a\n" for n in range(1, 300))
+    files = text_file("ref.stm", stm), text_file("hyp.ctm", ctm)
+    [score] = score_files(files[0], files[1:])
+    theirs = sclite(*files)
+    assert list(score.by_id.values()) == [one + other for one, other in zip(theirs[::2], theirs[1::2], strict=True)]
+
+
 def test_a_tie_between_wordings_falls_as_in_sclite():
     assert count_errors(["{ um / @ }", "one"], ["uh", "one"]) == WordErrors(1, insertions=1)
 
