@@ -27,7 +27,7 @@ class Explanation:
     acoustic: AcousticModel
     scene: Scene
     evidence: Evidence
-    level_db: np.ndarray  # (frames, 1), the speech level
+    level_db: np.ndarray  # (frames, channels or 1), the speech level, with the channel's response if that is taken out
     proposal: Proposal
     labels: np.ndarray  # (fragments,), True for this talker's speech
     mask: np.ndarray  # Under those labels.

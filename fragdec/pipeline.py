@@ -54,7 +54,7 @@ class Pipeline:
         for block in blocks:
             scene = block.scene  # Y
             evidence = track_voices(block, blocks.evidence(block), search.tokens)
-            levels_db = evidence.levels_db(scene)
+            levels_db = evidence.levels_db(scene, [acoustic.model.normalisation for acoustic in acoustics])
 
             # S, and P(S | Y)
             fragments = self.grouping(scene, evidence, levels_db) if self.grouping else no_fragments(scene)

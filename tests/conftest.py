@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 import fragdec
 from fragdec.cli import main
-from fragdec.corpora.manifest import corpus_names
+from fragdec.corpora.manifest import basic_corpora
 from fragdec.corpora.store import data_folder
 from fragdec.evaluation.alignment import WordErrors
 from fragdec.formats.utterances import find_utterances
@@ -19,7 +19,7 @@ from fragdec.resources import DEMO
 def corpora():
     """The folder that holds the corpora. A user without them skips the test, but CI must run it."""
     folder = data_folder()
-    if missing := [name for name in corpus_names() if not (folder / name).is_dir()]:
+    if missing := [name for name in basic_corpora() if not (folder / name).is_dir()]:
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up(f"{folder} lacks {', '.join(missing)}: set FRAGDEC_DATA, or run `fragdec data fetch`")
     return folder

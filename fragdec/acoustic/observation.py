@@ -23,7 +23,7 @@ class Observation(NamedTuple):
     """With the mask's probability a cell's speech is `seen_db`. Otherwise it lies below that, near `hidden_db`."""
 
     evidence: Evidence
-    level_db: np.ndarray  # (frames, 1), the speech level
+    level_db: np.ndarray  # (frames, channels or 1), the speech level, with the channel's response if that is taken out
     proposal: Proposal
     seen_db: np.ndarray  # (frames, channels), relative to the speech level
     hidden_db: np.ndarray

@@ -15,30 +15,32 @@ _NAMES = click.argument("names", metavar="[NAME]...", nargs=-1)
 def data() -> None:
     """Fetch, check and import corpora.
 
-    NAME is fsdd, an4 or esc10, and no NAME means all. FRAGDEC_DATA names the folder that holds them.
+    NAME is fsdd, an4, esc10, cmudict, librispeech, speechocean762 or speech-commands. No NAME means the first three.
+    FRAGDEC_DATA names the folder that holds them.
     """
 
 
 @data.command()
 @_NAMES
 def fetch(names: tuple[str, ...]) -> None:
-    """Download fsdd, an4 or esc10, or mend a copy."""
+    """Download corpora, or mend a copy."""
     from fragdec.corpora import store
-    from fragdec.corpora.manifest import corpus_names, load_manifest
+    from fragdec.corpora.manifest import basic_corpora, load_manifest
 
-    for manifest in [load_manifest(name) for name in names or corpus_names()]:
+    for manifest in [load_manifest(name) for name in names or basic_corpora()]:
         click.echo(f"{manifest.name}: {len(manifest.checksums)} files in {store.fetch(manifest)}")
 
 
 @data.command()
 @_NAMES
 def verify(names: tuple[str, ...]) -> None:
-    """Check each file of fsdd, an4 or esc10 against its checksum."""
+    """Check that each file of a corpus is there, and matches its checksum."""
     from fragdec.corpora import store
-    from fragdec.corpora.manifest import corpus_names, load_manifest
+    from fragdec.corpora.manifest import basic_corpora, load_manifest
 
-    for manifest in [load_manifest(name) for name in names or corpus_names()]:
-        click.echo(f"{manifest.name}: all {len(manifest.checksums)} files match in {store.verify(manifest)}")
+    for manifest in [load_manifest(name) for name in names or basic_corpora()]:
+        finding = "match" if all(manifest.checksums.values()) else "(which have no checksums of their own) are"
+        click.echo(f"{manifest.name}: all {len(manifest.checksums)} files {finding} in {store.verify(manifest)}")
 
 
 @data.command("import")

@@ -1,22 +1,35 @@
 """The speech and the noise of each split: train, dev or test."""
 
-from collections.abc import Iterator
+import zlib
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from fragdec.corpora.manifest import CorpusManifest, load_manifest
 from fragdec.corpora.store import corpus_folder
 from fragdec.errors import FragdecError
+from fragdec.formats.kaldi import parse_kaldi_text, read_labels
+from fragdec.formats.text import read_lines
 from fragdec.formats.transcripts import read_transcripts
-from fragdec.formats.utterance import Utterance
+from fragdec.formats.utterance import Sex, Utterance
 from fragdec.formats.word_maps import DIGIT_WORD_MAP
 
 # In the order of the numbers that start ESC-10's folder names.
 NOISE_CLASSES = ("dog", "rain", "sea", "baby", "clock", "sneeze", "helicopter", "chainsaw", "rooster", "fire")
 
 
-def speech(name: str, split: str) -> list[Utterance]:
-    """The utterances of "fsdd" or "an4", sorted by id, with their words, speaker and the speaker's sex."""
-    readers = {"an4": _an4, "fsdd": _fsdd}
+def speech(name: str, split: str, all_commands: bool = False) -> list[Utterance]:
+    """A corpus's utterances, sorted by id, with their words, their speaker and, if it is known, the speaker's sex.
+
+    With `all_commands`, Speech Commands gives all that this machine's copy holds, and not only what is listed.
+    """
+    readers: dict[str, Callable[[CorpusManifest, set[str]], Iterator[Utterance]]] = {
+        "an4": _an4,
+        "fsdd": _fsdd,
+        "librispeech": _librispeech,
+        "speech-commands": partial(_speech_commands, everything=all_commands),
+        "speechocean762": _speechocean762,
+    }
     if name not in readers:
         raise FragdecError(f"there is no speech corpus {name!r}; choose from {', '.join(readers)}")
     manifest = load_manifest(name)
@@ -54,3 +67,30 @@ def _an4(manifest: CorpusManifest, speakers: set[str]) -> Iterator[Utterance]:
         speaker = path.parent.name  # The speaker's sex, and then their initials.
         if speaker in speakers:
             yield Utterance(path.stem, path, words[path.stem], speaker, sex="f" if speaker[0] == "f" else "m")
+
+
+def _librispeech(manifest: CorpusManifest, speakers: set[str]) -> Iterator[Utterance]:
+    (readers,) = _files(manifest, "SPEAKERS.TXT")
+    women = {line.split()[0] for _, line in read_lines(readers) if "| F |" in line}
+    for listing in _files(manifest, ".trans.txt"):
+        if (speaker := listing.name.partition("-")[0]) in speakers:
+            for id, words in parse_kaldi_text(read_lines(listing)).items():
+                yield Utterance(
+                    id, listing.with_name(f"{id}.flac"), words, speaker, sex="f" if speaker in women else "m"
+                )
+
+
+def _speechocean762(manifest: CorpusManifest, speakers: set[str]) -> Iterator[Utterance]:
+    for listing in _files(manifest, "/text"):
+        paths, said_by, sexes = (read_labels(listing.with_name(name)) for name in ("wav.scp", "utt2spk", "spk2gender"))
+        for id, words in parse_kaldi_text(read_lines(listing)).items():
+            if (speaker := said_by[id]) in speakers:
+                sex: Sex = "f" if sexes[speaker] == "f" else "m"
+                yield Utterance(id, listing.parents[1] / paths[id], words, speaker, sex=sex)
+
+
+def _speech_commands(manifest: CorpusManifest, remainders: set[str], everything: bool) -> Iterator[Utterance]:
+    for path in corpus_folder(manifest).glob("*/[!.]*_nohash_*.wav") if everything else _files(manifest, ".wav"):
+        word, speaker = path.parent.name, path.name.partition("_")[0]
+        if str(zlib.crc32(speaker.encode()) % 10) in remainders:
+            yield Utterance(f"{word}_{path.stem}", path, (word,), speaker)

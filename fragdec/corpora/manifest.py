@@ -13,20 +13,29 @@ _CHECKSUM_DIGITS = 16
 
 
 @dataclass(frozen=True)
+class Archive:
+    """A zip or a gzipped tar. GitHub's zips have no checksum, as their bytes may change."""
+
+    url: str
+    sha256: str | None = None
+
+
+@dataclass(frozen=True)
 class CorpusManifest:
-    """`splits` lists each split's takes, speakers or folds. `checksums` is keyed by the path within the corpus."""
+    """`splits` lists each split's takes, speakers or folds. `checksums` is keyed by the path within the corpus.
+
+    A file's checksum is None where only the archives' are known. An `optional` corpus is fetched only by name, or
+    when it is needed.
+    """
 
     name: str
     title: str
     source: str
-    commit: str
+    archives: list[Archive]
     licence: str
     splits: dict[str, list[str]]
-    checksums: dict[str, str]
-
-    @property
-    def archive_url(self) -> str:
-        return f"{self.source}/archive/{self.commit}.zip"
+    checksums: dict[str, str | None]
+    optional: bool = False
 
     def members_of(self, split: str) -> set[str]:
         if split not in self.splits:
@@ -36,6 +45,10 @@ class CorpusManifest:
 
 def corpus_names() -> list[str]:
     return sorted(path.stem for path in DATA_MANIFESTS.glob("*.toml"))
+
+
+def basic_corpora() -> list[str]:
+    return [name for name in corpus_names() if not load_manifest(name).optional]
 
 
 def checksum(content: bytes) -> str:
@@ -49,11 +62,14 @@ def load_manifest(name: str) -> CorpusManifest:
         raise FragdecError(f"there is no corpus {name!r}; choose from {', '.join(corpus_names())}")
     description = tomllib.loads(read_text(DATA_MANIFESTS / f"{name}.toml"))
     splits = {split: [str(member) for member in members] for split, members in description.pop("splits").items()}
+    if commit := description.pop("commit", None):
+        description["archives"] = [{"url": f"{description['source']}/archive/{commit}.zip"}]
+    archives = [Archive(**archive) for archive in description.pop("archives")]
     checksums, folder = {}, ""
     for _, line in read_lines(DATA_MANIFESTS / f"{name}.checksums"):
         if line.endswith("/"):
             folder = line
         else:
             digest, file_name = line.split(maxsplit=1)
-            checksums[folder + file_name] = digest
-    return CorpusManifest(name=name, splits=splits, checksums=checksums, **description)
+            checksums[folder + file_name] = None if digest == "-" else digest
+    return CorpusManifest(name=name, archives=archives, splits=splits, checksums=checksums, **description)

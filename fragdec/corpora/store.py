@@ -1,13 +1,17 @@
 """The copies of the corpora on this machine: finding, downloading and checking them."""
 
+import hashlib
 import os
+import shutil
+import tarfile
 import tempfile
 import time
 import zipfile
 import zlib
+from collections.abc import Container, Iterator
 from pathlib import Path
 
-from fragdec.corpora.manifest import CorpusManifest, checksum
+from fragdec.corpora.manifest import Archive, CorpusManifest, checksum
 from fragdec.errors import FragdecError
 from fragdec.formats.files import write_atomically
 from fragdec.progress import log, track
@@ -47,26 +51,30 @@ def verify(manifest: CorpusManifest) -> Path:
 def fetch(manifest: CorpusManifest) -> Path:
     """Download a corpus, unless it is already whole. Only the missing and changed files are written."""
     folder = data_folder() / manifest.name
-    wanted = _faulty_files(manifest, folder)
+    wanted = {name: manifest.checksums[name] for name in _faulty_files(manifest, folder)}
     if not wanted:
         return folder
     mirror = os.environ.get("FRAGDEC_MIRROR")
-    url = f"{mirror.rstrip('/')}/{manifest.name}.zip" if mirror else manifest.archive_url
+    archives = [Archive(f"{mirror.rstrip('/')}/{manifest.name}.zip")] if mirror else manifest.archives
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        scratch = tempfile.TemporaryDirectory(prefix=".download-", dir=folder.parent)
+        with tempfile.TemporaryDirectory(prefix=".download-", dir=folder.parent) as scratch:
+            download, staged = Path(scratch, "archive"), Path(scratch, "files")
+            for archive in archives:
+                log.info("Downloading %s (%s) from %s into %s", manifest.title, manifest.licence, archive.url, folder)
+                _download(archive.url, download)
+                _unpack_checked(archive, download, wanted, staged)
+                if not (lacking := [name for name in wanted if not (staged / name).exists()]):
+                    break
+            else:
+                raise FragdecError(f"{archive.url}: the archive lacks {lacking[0]}")
+            for name in track(wanted, f"Unpacking {manifest.name}", len(wanted)):
+                with write_atomically(folder / name) as temporary:
+                    shutil.move(staged / name, temporary)
     except OSError as error:
         raise FragdecError(
             f"{folder.parent}: cannot save {manifest.name} here ({error.strerror}); set FRAGDEC_DATA to another folder"
         ) from None
-    with scratch:
-        log.info("Downloading %s (%s) from %s into %s", manifest.title, manifest.licence, url, folder)
-        archive = Path(scratch.name, "archive.zip")
-        _download(url, archive)
-        contents = _read_checked(archive, {name: manifest.checksums[name] for name in wanted}, url)
-    for name, content in track(contents.items(), f"Unpacking {manifest.name}", len(contents)):
-        with write_atomically(folder / name) as temporary:
-            temporary.write_bytes(content)
     return folder
 
 
@@ -74,7 +82,7 @@ def _faulty_files(manifest: CorpusManifest, folder: Path) -> list[str]:
     return [
         name
         for name, expected in manifest.checksums.items()
-        if not (folder / name).is_file() or checksum((folder / name).read_bytes()) != expected
+        if not (folder / name).is_file() or (expected and checksum((folder / name).read_bytes()) != expected)
     ]
 
 
@@ -120,18 +128,30 @@ def _download(url: str, archive: Path) -> None:
         time.sleep(wait_s)
 
 
-def _read_checked(archive: Path, checksums: dict[str, str], url: str) -> dict[str, bytes]:
-    """The listed files of a zip with one top folder. They are checked, as the zip's own bytes may change."""
-    contents = {}
+def _unpack_checked(archive: Archive, download: Path, wanted: dict[str, str | None], folder: Path) -> None:
+    """Only the `wanted` names are ever written, so an archive cannot choose where its files go."""
+    with download.open("rb") as file:
+        if archive.sha256 and hashlib.file_digest(file, "sha256").hexdigest() != archive.sha256:
+            raise FragdecError(f"{archive.url}: the archive does not match its checksum; try again")
+    for name, content in _members(archive.url, download, wanted):
+        if wanted[name] and checksum(content) != wanted[name]:
+            raise FragdecError(f"{archive.url}: {name} in the archive does not match its checksum")
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+
+
+def _members(url: str, download: Path, wanted: Container[str]) -> Iterator[tuple[str, bytes]]:
+    def listed_name(member: str) -> str | None:
+        return next((name for name in (member.partition("/")[2], member) if name in wanted), None)
+
     try:
-        with zipfile.ZipFile(archive) as zipped:
-            members = {member.partition("/")[2]: member for member in zipped.namelist()}
-            for name, expected in checksums.items():
-                if name not in members:
-                    raise FragdecError(f"{url}: the archive lacks {name}")
-                contents[name] = zipped.read(members[name])
-                if checksum(contents[name]) != expected:
-                    raise FragdecError(f"{url}: {name} in the archive does not match its checksum")
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError):
+        if url.endswith(".zip"):
+            with zipfile.ZipFile(download) as zipped:
+                yield from ((name, zipped.read(one)) for one in zipped.namelist() if (name := listed_name(one)))
+        else:
+            with tarfile.open(download, "r|gz") as tar:
+                for one in tar:
+                    if one.isfile() and (name := listed_name(one.name)) and (file := tar.extractfile(one)):
+                        yield name, file.read()
+    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, NotImplementedError, OSError):
         raise FragdecError(f"{url}: the archive is corrupt or cut short; try again") from None
-    return contents

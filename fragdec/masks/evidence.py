@@ -1,10 +1,11 @@
 """What a mask estimator says about each cell."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from fragdec.cues.level import speech_level_db
+from fragdec.cues.normalisation import Normalisation
 from fragdec.frontend.decibels import to_power
 from fragdec.scene import Scene
 from fragdec.stages import stage
@@ -48,13 +49,14 @@ class Evidence(NamedTuple):
         return mask if self.depth_db is None else to_power(-(1 - mask) * self.depth_db / 2)
 
     @stage("fragments")
-    def levels_db(self, scene: Scene) -> np.ndarray:
-        """(sources, frames, 1), the level that each source's speech is measured against."""
+    def levels_db(self, scene: Scene, normalisations: Sequence[Normalisation]) -> np.ndarray:
+        """(sources, frames, channels or 1), what each source's speech is measured against, by its own model's rule."""
         if self.depth_db is None:
             powers = self.speech**2 * scene.power
         else:
             powers = to_power(scene.ratemap - (1 - self.speech) * self.depth_db)
-        return np.stack([speech_level_db(power, scene.power, scene.floor_db) for power in powers])
+        levels_db = (own(power, scene.power, scene.floor_db) for own, power in zip(normalisations, powers, strict=True))
+        return np.stack(np.broadcast_arrays(*levels_db))
 
 
 def sigmoid(log_odds: np.ndarray) -> np.ndarray:

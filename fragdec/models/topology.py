@@ -1,4 +1,4 @@
-"""The states of whole-word, left-to-right HMMs."""
+"""The states of left-to-right HMMs, one for each word."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,15 +12,25 @@ SILENCE = 0
 
 @dataclass(frozen=True, eq=False)
 class Topology:
-    """State 0 is silence, and each word's states follow in turn. A state either stays or moves to the next."""
+    """State 0 is silence. A state either stays or moves to the next.
+
+    Each word's own states follow in turn, unless words share states. `tied` then lists those of each word in turn.
+    """
 
     state_counts: dict[str, int]
     stay: np.ndarray  # (states,), the probability of staying for another frame
+    tied: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         if not self.state_counts or min(self.state_counts.values()) < 2:
             raise FragdecError("a model needs at least one word, and each word at least two states")
-        if self.stay.shape != (1 + sum(self.state_counts.values()),) or not ((self.stay > 0) & (self.stay < 1)).all():
+        count = sum(self.state_counts.values())
+        if self.tied is not None and (
+            len(self.tied) != count or not np.isin(self.tied, range(1, len(self.stay))).all()
+        ):
+            raise FragdecError("the words' tied states are not the model's")
+        states = 1 + count if self.tied is None else len(self.stay)
+        if self.stay.shape != (states,) or not ((self.stay > 0) & (self.stay < 1)).all():
             raise FragdecError("each state needs a probability of staying that lies between 0 and 1")
 
     @property
@@ -29,12 +39,10 @@ class Topology:
 
     @cached_property
     def word_of_state(self) -> np.ndarray:
-        """(states,): 0 for silence, and then each word's number from 1."""
+        """(states,), if none are tied: 0 for silence, and then each word's number from 1."""
         return np.repeat(np.arange(1 + len(self.state_counts)), [1, *self.state_counts.values()])
 
     @cached_property
     def states(self) -> dict[str, np.ndarray]:
-        stops = 1 + np.cumsum(list(self.state_counts.values()))
-        return {
-            word: np.arange(stop - self.state_counts[word], stop) for word, stop in zip(self.words, stops, strict=True)
-        }
+        in_turn = np.arange(1, len(self.stay)) if self.tied is None else self.tied
+        return dict(zip(self.words, np.split(in_turn, np.cumsum(list(self.state_counts.values()))[:-1]), strict=True))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fragdec.cues.level import DEPTH_DB
+from fragdec.cues.normalisation import LEVEL_ONLY
 from fragdec.fragments.features import fragment_features
 from fragdec.fragments.grouping import Grouping, candidate_cells
 from fragdec.masks.cue_features import Features, affinity_features, cell_features
@@ -61,7 +62,7 @@ def fit_cell_weights(scenes: Sequence[Labelled], settings: Settings, seed: int) 
     rows: tuple[list[_Rows], list[_Rows]] = ([], [])
     for scene, oracle in scenes:
         mask = cue_mask(scene, weights)
-        candidates = candidate_cells(scene, Evidence(mask[None]).levels_db(scene)[0], settings)
+        candidates = candidate_cells(scene, Evidence(mask[None]).levels_db(scene, [LEVEL_ONLY])[0], settings)
         for axis in (0, 1):
             same, both = oracle == np.roll(oracle, 1, axis), candidates & np.roll(candidates, 1, axis)
             rows[axis].append(sample(affinity_features(scene, mask, axis), same, both))
@@ -79,7 +80,7 @@ def fit_prior(
     rows = []
     for scene, oracle in scenes:
         evidence = estimate(scene)
-        fragments = Grouping(weights, settings)(scene, evidence, evidence.levels_db(scene))
+        fragments = Grouping(weights, settings)(scene, evidence, evidence.levels_db(scene, [LEVEL_ONLY]))
         features = fragment_features(scene, evidence.speech[0], fragments)
         features |= {name: np.zeros(len(fragments)) for name in without}
         rows.append(_Rows(features, fragments.means(oracle) > 0.5, np.sqrt(fragments.sizes / 100)))

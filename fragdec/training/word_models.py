@@ -6,7 +6,8 @@ import numpy as np
 
 from fragdec.batch import ALONE, Workers
 from fragdec.corpora.strings import Speech
-from fragdec.cues.level import relative_db, speech_level_db
+from fragdec.cues.level import relative_db
+from fragdec.cues.normalisation import LEVEL_ONLY, Normalisation
 from fragdec.frontend.cepstra import cepstral_features
 from fragdec.frontend.grid import FrontEnd
 from fragdec.models.model import Model
@@ -22,12 +23,12 @@ _BACKGROUND_GAUSSIANS = 64
 _LEAST_DEVIATION_DB = 2.5
 
 
-def clean_levels_db(speech: Speech, front_end: FrontEnd) -> np.ndarray:
-    """The ratemap of clean speech as the models see it, with its level estimated as the decoder would."""
+def clean_levels_db(speech: Speech, front_end: FrontEnd, normalisation: Normalisation = LEVEL_ONLY) -> np.ndarray:
+    """The ratemap of clean speech as a model sees it, if `normalisation` is that model's."""
     scene = Scene(speech.samples, speech.sample_rate, front_end)
     if not scene.shape[0]:
         return scene.ratemap
-    return relative_db(scene.ratemap, speech_level_db(scene.power, scene.power, scene.floor_db))
+    return relative_db(scene.ratemap, normalisation(scene.power, scene.power, scene.floor_db))
 
 
 def train_model(
@@ -62,6 +63,6 @@ def align_speech(model: Model, speech: Iterable[Speech]) -> Iterator[tuple[Speec
     assert model.cepstral
     recogniser = Recogniser(model.cepstral)
     for one in speech:
-        features = cepstral_features(clean_levels_db(one, model.front_end))
+        features = cepstral_features(clean_levels_db(one, model.front_end, model.normalisation))
         if alignment := align(model.topology, recogniser, features, one.words):
             yield one, alignment

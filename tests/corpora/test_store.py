@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from fragdec.corpora.manifest import CorpusManifest, checksum
+from fragdec.corpora.manifest import Archive, CorpusManifest, checksum
 from fragdec.corpora.store import corpus_folder, fetch, verify
 from fragdec.errors import FragdecError
 
@@ -52,7 +52,8 @@ def server(tmp_path, monkeypatch):
 @pytest.fixture
 def toy(server):
     checksums = {name: checksum(content) for name, content in FILES.items()}
-    return CorpusManifest("toy", "Toy", f"http://127.0.0.1:{server.server_port}/toy", "abc", "CC0", {}, checksums)
+    source = f"http://127.0.0.1:{server.server_port}/toy"
+    return CorpusManifest("toy", "Toy", source, [Archive(f"{source}/archive/abc.zip")], "CC0", {}, checksums)
 
 
 def contents(folder):
