@@ -48,6 +48,12 @@ def noise_clips(split: str, fold: int | None = None) -> dict[str, list[Path]]:
     return clips
 
 
+def dictionary(name: str) -> Path:
+    """The pronunciations of "cmudict", or of the words of "an4"."""
+    (path,) = _files(load_manifest(name), {"an4": "/an4.dic", "cmudict": "cmudict.dict"}[name])
+    return path
+
+
 def _files(manifest: CorpusManifest, suffix: str) -> list[Path]:
     folder = corpus_folder(manifest)
     return [folder / name for name in sorted(manifest.checksums) if name.endswith(suffix)]

@@ -41,9 +41,12 @@ class Normalisation:
 
     @classmethod
     def fit(cls, clean: Iterable[tuple[np.ndarray, np.ndarray]]) -> "Normalisation":
-        """From the power and the floor of each of some clean recordings, of which at least one has frames."""
-        shapes_db = [_loud_frames(power, np.zeros(len(power)))[1] for power, _ in clean if len(power)]
-        return cls(tuple(np.median(np.concatenate(shapes_db), axis=0).astype(float).round(2).tolist()))
+        """From the power and the floor of each of some clean recordings."""
+        shapes_db = [shape for power, floor_db in clean for shape in _loud_frames(power, _total(to_power(floor_db)))[1]]
+        if not shapes_db:
+            return cls()
+        present = shapes_db > np.median(shapes_db, axis=0) - _EMPTY_DB
+        return cls(tuple(np.mean(shapes_db, axis=0, dtype=float, where=present).round(2).tolist()))
 
 
 LEVEL_ONLY = Normalisation()

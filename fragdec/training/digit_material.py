@@ -1,88 +1,101 @@
-"""The clean speech that the bundled models learn from: every digit in the training splits of FSDD and AN4."""
+"""The clean speech that the bundled models learn from, and every digit that is said in it."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
 
-from fragdec.corpora.strings import Speech, active_rms, by_speaker, corpus_speech, join, join_all, seeded
+from fragdec.batch import ALONE, Workers
+from fragdec.corpora import catalogue
+from fragdec.corpora.strings import Speech, active_rms, read_speech
 from fragdec.formats.word_maps import DIGITS
 from fragdec.frontend.cepstra import cepstral_features
-from fragdec.frontend.grid import FrontEnd, frames_in
+from fragdec.frontend.grid import FRAMES_PER_S, FrontEnd, frames_in
+from fragdec.models.lexicon import Pronunciations, read_pronunciations
+from fragdec.models.model import Model
+from fragdec.progress import track
+from fragdec.search.graph import Span
 from fragdec.training.example import Example
-from fragdec.training.hmms import train_hmms
-from fragdec.training.perturbation import perturb
-from fragdec.training.word_models import clean_levels_db
+from fragdec.training.phone_models import PhoneHmms, align_phones, train_phone_model
+from fragdec.training.word_models import clean_levels_db, fit_normalisation
 
+SMALL_CORPORA = ("fsdd", "an4")
+_SAID_ALIKE = {"o": "oh", "owe": "oh", "won": "one", "too": "two", "fore": "four", "ate": "eight"}
 _MARGIN = frames_in(0.08)
 _FADE_S = 0.005
-_AN4_SHARE = 0.6  # AN4 has fewer words than FSDD, but seven times the speakers.
+_SHORTEST_WORD = frames_in(0.22)  # On average over a run. Shorter words are slurred.
+
+Aligned = tuple[Speech, list[Span]]
 
 
-def digit_tokens(split: str, front_end: FrontEnd, seed: int, without_speakers: Collection[str] = ()) -> list[Speech]:
-    """FSDD's digits, AN4's digit strings, and the runs of digits inside AN4's other utterances.
+def corpus_lexicon(corpora: Collection[str]) -> Pronunciations:
+    """CMUdict, unless AN4's own few words will do."""
+    return read_pronunciations(catalogue.dictionary("an4" if set(corpora) <= set(SMALL_CORPORA) else "cmudict"))
 
-    Small models of AN4's whole vocabulary find those runs. The letter O counts as "oh".
-    """
-    fsdd = [one for one in corpus_speech("fsdd", split, front_end.sample_rate) if one.speaker not in without_speakers]
-    an4 = [
-        replace(one, words=tuple("oh" if word == "o" else word for word in one.words))
-        for one in corpus_speech("an4", split, front_end.sample_rate)
+
+def training_speech(
+    corpora: Collection[str], lexicon: Pronunciations, without_speakers: Collection[str] = (), all_commands: bool = False
+) -> list[Speech]:
+    """The training utterances whose words are all in the `lexicon`. Of Speech Commands, only the digits are taken."""
+    chosen = [
+        (corpus, one)
+        for corpus in sorted(corpora)
+        for one in catalogue.speech(corpus, "train", all_commands)
+        if one.speaker not in without_speakers
+        and all(word in (DIGITS if corpus == "speech-commands" else lexicon) for word in one.words or ())
     ]
-    speech = [*an4, *join_all(fsdd[::8], seed)]
-    examples = [Example(one.id, cepstral_features(clean_levels_db(one, front_end)), one.words) for one in speech]
-    aligner = train_hmms(examples, gaussians=2)
-    tokens = fsdd
-    for one, path in zip(an4, aligner.alignments, strict=False):
-        if DIGITS.issuperset(one.words):
-            tokens.append(one)
-        elif path is not None:
-            tokens += _digit_runs(one, path.spans, front_end.hop)
+    rate = FrontEnd().sample_rate
+    return [read_speech(one, rate, corpus) for corpus, one in track(chosen, "Reading", len(chosen))]
+
+
+def train_english(
+    speech: Sequence[Speech], lexicon: Pronunciations, states: int, gaussians: int, workers: Workers = ALONE
+) -> Model:
+    """Phone models, whose first vocabulary is the digits."""
+    front_end = FrontEnd()
+    normalisation = fit_normalisation(speech, front_end)
+    ratemaps = (Example(one.id, clean_levels_db(one, front_end, normalisation), one.words) for one in speech)
+    return train_phone_model(ratemaps, lexicon, sorted(DIGITS), front_end, normalisation, states, gaussians, workers)
+
+
+def aligned_speech(
+    english: Model, speech: Sequence[Speech], lexicon: Pronunciations, workers: Workers = ALONE
+) -> list[Aligned]:
+    """Each utterance that the phone models can align, with its words' frames. "Won" becomes "one", and so on."""
+    assert english.triphones and english.cepstral
+    examples = [
+        Example(one.id, cepstral_features(clean_levels_db(one, english.front_end, english.normalisation)), one.words)
+        for one in speech
+    ]
+    said = {word: lexicon[word] for one in speech for word in one.words}
+    paths = align_phones(PhoneHmms(english.triphones, english.topology.stay, english.cepstral), said, examples, workers)
+    aligned = []
+    for one, path in zip(speech, paths, strict=True):
+        if path:
+            spans = [span._replace(word=_SAID_ALIKE.get(span.word, span.word)) for span in path.spans]
+            aligned.append((replace(one, words=tuple(span.word for span in spans)), spans))
+    return aligned
+
+
+def digit_tokens(aligned: Iterable[Aligned]) -> list[Speech]:
+    """FSDD's digits and the digit strings as they are, and the runs of digits cut from all other utterances."""
+    tokens = []
+    for one, spans in aligned:
+        whole = one.corpus == "fsdd" or (len(one.words) > 1 and DIGITS.issuperset(one.words))
+        tokens += [one] if whole else cut_words(one, spans, DIGITS.__contains__)
     return tokens
 
 
-def _digit_runs(speech: Speech, spans: Sequence[tuple[str, int, int]], hop: int) -> Iterator[Speech]:
-    for is_digit, group in groupby(range(len(spans)), lambda index: spans[index][0] in DIGITS):
-        if is_digit:
-            run = list(group)
-            start = max(spans[run[0]][1] - _MARGIN, spans[run[0] - 1][2] if run[0] else 0)
-            stop = min([spans[run[-1]][2] + _MARGIN, *(span[1] for span in spans[run[-1] + 1 :])])
+def cut_words(speech: Speech, spans: Sequence[Span], keep: Callable[[str], bool]) -> Iterator[Speech]:
+    """Each run of words to `keep`, with a little of any pause around it."""
+    hop = speech.sample_rate // FRAMES_PER_S
+    for kept, group in groupby(range(len(spans)), lambda index: keep(spans[index].word)):
+        run = list(group)
+        if kept and np.mean([spans[i].stop - spans[i].start for i in run]) >= _SHORTEST_WORD:
+            start = max(spans[run[0]].start - _MARGIN, spans[run[0] - 1].stop if run[0] else 0)
+            stop = min([spans[run[-1]].stop + _MARGIN, *(span.start for span in spans[run[-1] + 1 :])])
             samples = speech.samples[start * hop : stop * hop]
             ramp = np.minimum(np.arange(len(samples), dtype=np.float32) / (_FADE_S * speech.sample_rate), 1)
             samples = samples * ramp * ramp[::-1] / active_rms(samples, speech.sample_rate)
-            yield replace(speech, id=f"{speech.id}-{start}", words=tuple(spans[i][0] for i in run), samples=samples)
-
-
-class StringMaker:
-    """Endless perturbed strings. Each depends only on the seed and its index."""
-
-    def __init__(self, tokens: Sequence[Speech], seed: int, perturbed_share: float = 0.85):
-        self._speakers = list(by_speaker(tokens).values())
-        self._seed, self._perturbed_share = seed, perturbed_share
-        counts = Counter((token.corpus, word) for token in tokens for word in token.words)
-        # Rare words are drawn more often: AN4 has ten times as many ones as zeros.
-        self._rarities = [
-            np.array([np.mean([counts[token.corpus, word] ** -0.5 for word in token.words]) for token in own])
-            for own in self._speakers
-        ]
-        words = np.array([sum(len(token.words) for token in own) for own in self._speakers], float)
-        an4 = np.array([own[0].corpus == "an4" for own in self._speakers])
-        self._shares = np.where(
-            an4, _AN4_SHARE * words / words[an4].sum(), (1 - _AN4_SHARE) * words / words[~an4].sum()
-        )
-
-    def string(self, index: int) -> Speech:
-        rng = seeded(self._seed, "training string", index)
-        speaker = rng.choice(len(self._speakers), p=self._shares)
-        own, rarity = self._speakers[speaker], self._rarities[speaker]
-        tokens, wanted = [], int(rng.integers(1, 8))
-        for choice in rng.choice(len(own), min(len(own), wanted), replace=False, p=rarity / rarity.sum()):
-            tokens.append(own[choice])
-            if sum(len(token.words) for token in tokens) >= wanted:
-                break
-        # A string that was spoken as one keeps its own pauses and background.
-        whole = len(tokens) == 1 and len(tokens[0].words) > 3
-        speech = tokens[0] if whole else join("", tokens, rng, longest_gap_s=rng.choice([0.02, 0.1, 0.1, 0.5]))
-        return replace(perturb(speech, rng) if rng.random() < self._perturbed_share else speech, id=f"{index:07d}")
+            yield replace(speech, id=f"{speech.id}-{start}", words=tuple(spans[i].word for i in run), samples=samples)

@@ -69,6 +69,11 @@ def variance_floor(frames: np.ndarray) -> np.ndarray:
     return np.maximum(_VARIANCE_FLOOR * frames.var(axis=0, dtype=float), 1e-3)
 
 
+def stay_probabilities(states: np.ndarray, count: int) -> np.ndarray:
+    stayed = np.bincount(states[1:][states[1:] == states[:-1]], minlength=count)
+    return (stayed + 1) / (np.bincount(states, minlength=count) + 2)
+
+
 def align(topology: Topology, recogniser: Recogniser, features: np.ndarray, words: Sequence[str]) -> Alignment | None:
     """None if the frames are too few."""
     graph = compile_graph(topology, word_sequence(words))
@@ -104,8 +109,7 @@ def _reestimate(
     occupied = np.bincount(states, minlength=count)
     if unheard := [word for word, own in topology.states.items() if not occupied[own].any()]:
         raise FragdecError(f"no example is long enough to train: {', '.join(unheard)}")
-    stayed = np.bincount(states[1:][states[1:] == states[:-1]], minlength=count)
-    topology = Topology(topology.state_counts, (stayed + 1) / (occupied + 2))
+    topology = Topology(topology.state_counts, stay_probabilities(states, count))
     return topology, fit_states(frames, states, count, gaussians, floor, start)
 
 

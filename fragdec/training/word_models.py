@@ -1,6 +1,6 @@
 """From clean, transcribed speech to a Model."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from fragdec.cues.level import relative_db
 from fragdec.cues.normalisation import LEVEL_ONLY, Normalisation
 from fragdec.frontend.cepstra import cepstral_features
 from fragdec.frontend.grid import FrontEnd
+from fragdec.models.gmm import GMMs
 from fragdec.models.model import Model
 from fragdec.models.topology import SILENCE
 from fragdec.scene import Scene
@@ -19,8 +20,14 @@ from fragdec.training.example import Example
 from fragdec.training.gmm import fit_states
 from fragdec.training.hmms import Alignment, align, aligned_frames, train_hmms
 
+TYPICAL_UTTERANCES = 300  # Enough to find the typical spectrum.
 _BACKGROUND_GAUSSIANS = 64
 _LEAST_DEVIATION_DB = 2.5
+
+
+def fit_normalisation(speech: Sequence[Speech], front_end: FrontEnd) -> Normalisation:
+    scenes = (Scene(one.samples, one.sample_rate, front_end) for one in speech[:: 1 + len(speech) // (TYPICAL_UTTERANCES + 1)])
+    return Normalisation.fit((scene.power, scene.floor_db) for scene in scenes if scene.shape[0])
 
 
 def clean_levels_db(speech: Speech, front_end: FrontEnd, normalisation: Normalisation = LEVEL_ONLY) -> np.ndarray:
@@ -38,24 +45,25 @@ def train_model(
     states: int | None = None,
     discriminative_rounds: int = 0,
     workers: Workers = ALONE,
+    normalisation: Normalisation = LEVEL_ONLY,
 ) -> Model:
     """From `clean_levels_db`, in any order. The cepstra find the alignment, which the ratemap's mixtures then share."""
     rows = sorted(ratemaps, key=lambda row: row.id)
     examples = [Example(id, cepstral_features(levels), words) for id, levels, words in rows]
     hmms = train_hmms(examples, gaussians, states, workers)
     frames, frame_states = aligned_frames([row.features for row in rows], hmms.alignments)
-    floor = np.full(front_end.channels, _LEAST_DEVIATION_DB**2)
-    spectral = fit_states(frames, frame_states, len(hmms.topology.stay), gaussians, floor)
+    spectral, background = ratemap_mixtures(frames, frame_states, len(hmms.topology.stay), gaussians)
     cepstral = discriminate(hmms.topology, hmms.mixtures, examples, discriminative_rounds, workers)
+    return Model(front_end, hmms.topology, spectral, cepstral, background, normalisation=normalisation)
+
+
+def ratemap_mixtures(frames: np.ndarray, states: np.ndarray, state_count: int, gaussians: int) -> tuple[GMMs, GMMs]:
+    """Each state's, and the background model."""
+    floor = np.full(frames.shape[1], _LEAST_DEVIATION_DB**2)
     # Most silence is left out of the background model, or it would take half of the Gaussians.
-    kept = frames[(frame_states != SILENCE) | (np.arange(len(frames)) % 3 == 0)]
-    return Model(
-        front_end,
-        hmms.topology,
-        spectral,
-        cepstral,
-        fit_states(kept, np.zeros(len(kept), int), 1, _BACKGROUND_GAUSSIANS, floor),
-    )
+    kept = frames[(states != SILENCE) | (np.arange(len(frames)) % 3 == 0)]
+    background = fit_states(kept, np.zeros(len(kept), int), 1, _BACKGROUND_GAUSSIANS, floor)
+    return fit_states(frames, states, state_count, gaussians, floor), background
 
 
 def align_speech(model: Model, speech: Iterable[Speech]) -> Iterator[tuple[Speech, Alignment]]:
