@@ -1,6 +1,7 @@
 """Train a Model on a user's own utterances, or adapt one to their speaker."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
@@ -8,6 +9,7 @@ from itertools import chain
 
 from fragdec.batch import Workers
 from fragdec.corpora.strings import Speech, join, read_speech, seeded
+from fragdec.cues.normalisation import Normalisation
 from fragdec.errors import FragdecError
 from fragdec.formats.utterance import Utterance
 from fragdec.frontend.grid import FrontEnd
@@ -16,7 +18,7 @@ from fragdec.progress import log
 from fragdec.training.adaptation import adapt_model
 from fragdec.training.example import Example
 from fragdec.training.perturbation import perturb
-from fragdec.training.word_models import clean_levels_db, train_model
+from fragdec.training.word_models import TYPICAL_UTTERANCES, clean_levels_db, fit_normalisation, train_model
 
 MAX_UTTERANCE_S = 120
 MAX_WORDS = 1000
@@ -42,8 +44,10 @@ def train_on_utterances(
         raise FragdecError(
             f"the transcripts hold {count} different words, and the limit for whole-word models is {MAX_WORDS}"
         )
-    examples, counts = _read(utterances, front_end, partial(_with_copies, copies, seed), workers)
-    model = train_model(examples, front_end, gaussians, states, discriminative_rounds, workers)
+    some = sorted(utterances, key=lambda one: one.id)[:: 1 + len(utterances) // TYPICAL_UTTERANCES]
+    normalisation = fit_normalisation(_readable(some, front_end), front_end)
+    examples, counts = _read(utterances, front_end, normalisation, partial(_with_copies, copies, seed), workers)
+    model = train_model(examples, front_end, gaussians, states, discriminative_rounds, workers, normalisation)
     settings = {"gaussians": gaussians, "states": states, "copies": copies, "seed": seed}
     settings |= {"discriminative_rounds": discriminative_rounds}
     return replace(model, provenance={"fragdec": version("fragdec"), "command": "train", **counts, **settings})
@@ -55,7 +59,7 @@ def adapt_to_utterances(
     """All of them are by `speaker`. Those that cannot be used are counted, as in `train_on_utterances`."""
     if unknown := sorted({word for one in utterances for word in one.words or ()} - set(model.topology.words)):
         raise FragdecError(f"the model to adapt lacks these words of the transcripts: {' '.join(unknown[:20])}")
-    examples, counts = _read(utterances, model.front_end, partial(_between_pauses, seed), workers)
+    examples, counts = _read(utterances, model.front_end, model.normalisation, partial(_between_pauses, seed), workers)
     settings = {"speaker": speaker, **counts, "seed": seed, "adapted_from": model.provenance}
     provenance = {"fragdec": version("fragdec"), "command": "train --adapt", **settings}
     return replace(adapt_model(model, examples), provenance=provenance)
@@ -83,13 +87,19 @@ def _between_pauses(seed: int, speech: Speech) -> list[Speech]:
 
 
 def _read(
-    utterances: Sequence[Utterance], front_end: FrontEnd, versions: Versions, workers: Workers
+    utterances: Sequence[Utterance],
+    front_end: FrontEnd,
+    normalisation: Normalisation,
+    versions: Versions,
+    workers: Workers,
 ) -> tuple[list[Example], dict[str, int]]:
     if untranscribed := [utterance for utterance in utterances if utterance.words is None]:
         raise FragdecError(
             f"{untranscribed[0].path}: has no transcript; use a data directory or manifest with the words"
         )
-    read = list(workers.map(lambda: versions, partial(_examples_or_error, front_end), utterances, "Reading"))
+    read = list(
+        workers.map(lambda: versions, partial(_examples_or_error, front_end, normalisation), utterances, "Reading")
+    )
     errors = [one for one in read if isinstance(one, FragdecError)]
     if errors and len(errors) == len(read):
         raise errors[0]
@@ -99,14 +109,25 @@ def _read(
     return examples, {"utterances": len(read) - len(errors), "unusable": len(errors)}
 
 
-def _examples_or_error(front_end: FrontEnd, versions: Versions, utterance: Utterance) -> list[Example] | FragdecError:
+def _examples_or_error(
+    front_end: FrontEnd, normalisation: Normalisation, versions: Versions, utterance: Utterance
+) -> list[Example] | FragdecError:
     try:
-        return _examples(front_end, versions, utterance)
+        speech = _speech(utterance, front_end)
     except FragdecError as error:
         return error
+    audible = len(speech.samples) >= 4 * front_end.hop * len(speech.words) and speech.samples.any()
+    spoken = versions(speech) if audible else [speech]
+    return [Example(speech.id, clean_levels_db(one, front_end, normalisation), speech.words) for one in spoken]
 
 
-def _examples(front_end: FrontEnd, versions: Versions, utterance: Utterance) -> list[Example]:
+def _readable(utterances: Sequence[Utterance], front_end: FrontEnd) -> Iterator[Speech]:
+    for utterance in utterances:
+        with suppress(FragdecError):  # `_read` reports it.
+            yield _speech(utterance, front_end)
+
+
+def _speech(utterance: Utterance, front_end: FrontEnd) -> Speech:
     with utterance.open() as audio:
         if audio.sample_rate < front_end.sample_rate:
             raise FragdecError(f"{utterance.path}: its rate of {audio.sample_rate} Hz is below the model's")
@@ -114,7 +135,4 @@ def _examples(front_end: FrontEnd, versions: Versions, utterance: Utterance) -> 
             raise FragdecError(
                 f"{utterance.path}: a training utterance may last {MAX_UTTERANCE_S} s; cut it with a segments file"
             )
-    speech = read_speech(utterance, front_end.sample_rate)
-    audible = len(speech.samples) >= 4 * front_end.hop * len(speech.words) and speech.samples.any()
-    spoken = versions(speech) if audible else [speech]
-    return [Example(speech.id, clean_levels_db(one, front_end), speech.words) for one in spoken]
+    return read_speech(utterance, front_end.sample_rate)

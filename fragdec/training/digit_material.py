@@ -18,7 +18,7 @@ from fragdec.progress import track
 from fragdec.search.graph import Span
 from fragdec.training.example import Example
 from fragdec.training.phone_models import PhoneHmms, align_phones, train_phone_model
-from fragdec.training.word_models import clean_levels_db, fit_normalisation
+from fragdec.training.word_models import TYPICAL_UTTERANCES, clean_levels_db, fit_normalisation
 
 SMALL_CORPORA = ("fsdd", "an4")
 _SAID_ALIKE = {"o": "oh", "owe": "oh", "won": "one", "too": "two", "fore": "four", "ate": "eight"}
@@ -35,7 +35,10 @@ def corpus_lexicon(corpora: Collection[str]) -> Pronunciations:
 
 
 def training_speech(
-    corpora: Collection[str], lexicon: Pronunciations, without_speakers: Collection[str] = (), all_commands: bool = False
+    corpora: Collection[str],
+    lexicon: Pronunciations,
+    without_speakers: Collection[str] = (),
+    all_commands: bool = False,
 ) -> list[Speech]:
     """The training utterances whose words are all in the `lexicon`. Of Speech Commands, only the digits are taken."""
     chosen = [
@@ -54,7 +57,7 @@ def train_english(
 ) -> Model:
     """Phone models, whose first vocabulary is the digits."""
     front_end = FrontEnd()
-    normalisation = fit_normalisation(speech, front_end)
+    normalisation = fit_normalisation(speech[:: 1 + len(speech) // (TYPICAL_UTTERANCES + 1)], front_end)
     ratemaps = (Example(one.id, clean_levels_db(one, front_end, normalisation), one.words) for one in speech)
     return train_phone_model(ratemaps, lexicon, sorted(DIGITS), front_end, normalisation, states, gaussians, workers)
 

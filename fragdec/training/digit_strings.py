@@ -19,9 +19,10 @@ from fragdec.training.perturbation import colour, perturb
 from fragdec.training.word_models import TYPICAL_UTTERANCES, clean_levels_db, fit_normalisation, train_model
 
 # Of the strings. FSDD has the most words, but only six speakers.
-_CORPUS_SHARES = {"fsdd": 0.2, "an4": 0.32, "speechocean762": 0.22, "speech-commands": 0.15, "librispeech": 0.11}
+_CORPUS_SHARES = {"fsdd": 0.27, "an4": 0.32, "speechocean762": 0.2, "speech-commands": 0.13, "librispeech": 0.08}
 _CHILD_SHARE = 0.2  # Of the perturbed strings.
 _LOUD_WORD_SHARE = 0.04
+_FRAMES_PER_STATE = 3.4  # Children's long words would otherwise call for more states than a quick word has frames.
 
 
 class StringMaker:
@@ -98,9 +99,11 @@ def train_digit_model(
     workers: Workers = ALONE,
 ) -> Model:
     front_end, make_maker = FrontEnd(), partial(StringMaker, tokens, seed, degraded_share=degraded_share)
-    normalisation = fit_normalisation([*map(make_maker().string, range(min(strings, TYPICAL_UTTERANCES)))], front_end)
+    normalisation = fit_normalisation(map(make_maker().string, range(min(strings, TYPICAL_UTTERANCES))), front_end)
     ratemaps = workers.map(make_maker, partial(_ratemap, front_end, normalisation), range(strings), "Making strings")
-    return train_model(ratemaps, front_end, gaussians, None, discriminative_rounds, workers, normalisation)
+    return train_model(
+        ratemaps, front_end, gaussians, None, discriminative_rounds, workers, normalisation, _FRAMES_PER_STATE
+    )
 
 
 def _ratemap(front_end: FrontEnd, normalisation: Normalisation, maker: StringMaker, index: int) -> Example:

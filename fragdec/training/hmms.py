@@ -20,8 +20,8 @@ from fragdec.training.example import Example
 from fragdec.training.first_estimates import first_estimates
 from fragdec.training.gmm import fit_states
 
+FRAMES_PER_STATE = 2.6
 _FIRST_STATES = 8
-_FRAMES_PER_STATE = 2.6
 _STATE_RANGE = (4, 20)
 _VARIANCE_FLOOR = 0.1  # Of the variance over all frames.
 _ALIGNMENT_BEAM = 400.0
@@ -40,9 +40,13 @@ class TrainedHmms:
 
 
 def train_hmms(
-    examples: Sequence[Example], gaussians: int, states: int | None = None, workers: Workers = ALONE
+    examples: Sequence[Example],
+    gaussians: int,
+    states: int | None = None,
+    workers: Workers = ALONE,
+    frames_per_state: float = FRAMES_PER_STATE,
 ) -> TrainedHmms:
-    """With no `states`, each word gets as many as its mean length calls for."""
+    """With no `states`, each word gets one for each `frames_per_state` of its mean length."""
     if not any(example.words for example in examples):
         raise FragdecError("the training transcripts hold no words")
     floor = variance_floor(np.concatenate([example.features for example in examples]))
@@ -56,7 +60,7 @@ def train_hmms(
         hmms = realign(
             *_reestimate(examples, hmms.topology, hmms.alignments, min(size, gaussians), floor, hmms.mixtures)
         )
-    hmms = realign(*_reestimate(examples, *_resized(hmms, states), 1, floor))
+    hmms = realign(*_reestimate(examples, *_resized(hmms, states, frames_per_state), 1, floor))
     sizes = [min(2**doublings, gaussians) for doublings in range(int(np.ceil(np.log2(gaussians))) + 1)]
     for size in track([*sizes, gaussians], "Growing the mixtures", len(sizes) + 1):
         hmms = realign(*_reestimate(examples, hmms.topology, hmms.alignments, size, floor, hmms.mixtures))
@@ -113,13 +117,13 @@ def _reestimate(
     return topology, fit_states(frames, states, count, gaussians, floor, start)
 
 
-def _resized(hmms: TrainedHmms, states: int | None) -> tuple[Topology, list[Alignment | None]]:
+def _resized(hmms: TrainedHmms, states: int | None, frames_per_state: float) -> tuple[Topology, list[Alignment | None]]:
     """The final number of states for each word, spread evenly over its aligned examples."""
     lengths = defaultdict(list)
     for span in (span for path in hmms.alignments if path for span in path.spans):
         lengths[span.word].append(span.stop - span.start)
     counts = {
-        word: states or int(np.clip(round(np.mean(lengths[word]) / _FRAMES_PER_STATE), *_STATE_RANGE))
+        word: states or int(np.clip(round(np.mean(lengths[word]) / frames_per_state), *_STATE_RANGE))
         for word in hmms.topology.words
     }
     topology = Topology(counts, np.full(1 + sum(counts.values()), 0.5))

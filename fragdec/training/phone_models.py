@@ -65,7 +65,9 @@ def train_phone_model(
 
     def fit(triphones: Triphones, frames: np.ndarray, untied: np.ndarray, size: int, start: GMMs | None) -> PhoneHmms:
         tied, count = triphones.states.ravel()[untied], 1 + int(triphones.states.max())
-        return PhoneHmms(triphones, stay_probabilities(tied, count), fit_states(frames, tied, count, size, floor, start))
+        return PhoneHmms(
+            triphones, stay_probabilities(tied, count), fit_states(frames, tied, count, size, floor, start)
+        )
 
     def realigned(hmms: PhoneHmms, examples: Sequence[Example]) -> tuple[np.ndarray, np.ndarray]:
         return aligned_frames([one.features for one in examples], align_phones(hmms, said, examples, workers))
@@ -107,7 +109,9 @@ def _align_all(hmms: PhoneHmms, lexicon: Pronunciations, examples: Sequence[Exam
         spelling = _Spelling({str(k): untied.spell(phones) for k, (_, _, phones) in enumerate(choices)}, stay)
         arcs = tuple(Arc(node, node + 1, str(k)) for k, (node, _, _) in enumerate(choices))
         graph = compile_graph(spelling, Grammar(arcs, {len(example.words): 0.0}))
-        path = recogniser.best_path(graph._replace(model_state=tied[graph.model_state].astype(int)), example.features, _BEAM)
+        path = recogniser.best_path(
+            graph._replace(model_state=tied[graph.model_state].astype(int)), example.features, _BEAM
+        )
         spans = word_spans([word for _, word, _ in choices], path.arcs)
         return Alignment(graph.model_state[path.states], spans) if path.complete else None
 

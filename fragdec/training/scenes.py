@@ -13,7 +13,7 @@ from fragdec.models.model import Model
 from fragdec.models.topology import SILENCE
 from fragdec.scene import Scene
 from fragdec.search.recogniser import Recogniser
-from fragdec.training.digit_material import StringMaker
+from fragdec.training.digit_strings import StringMaker
 from fragdec.training.hmms import align
 from fragdec.training.interference import Interference
 from fragdec.training.perturbation import perturb

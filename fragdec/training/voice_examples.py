@@ -13,7 +13,7 @@ from fragdec.masks.network import FRONT_END, network_inputs
 from fragdec.models.model import Model
 from fragdec.models.topology import SILENCE
 from fragdec.scene import Scene
-from fragdec.training.digit_material import StringMaker
+from fragdec.training.digit_strings import StringMaker
 from fragdec.training.network_examples import spoken_db
 from fragdec.training.perturbation import perturb
 from fragdec.training.scenes import UNKNOWN_STATE, SceneMaker

@@ -1,6 +1,6 @@
 """From clean, transcribed speech to a Model."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -18,15 +18,15 @@ from fragdec.search.recogniser import Recogniser
 from fragdec.training.discriminative import discriminate
 from fragdec.training.example import Example
 from fragdec.training.gmm import fit_states
-from fragdec.training.hmms import Alignment, align, aligned_frames, train_hmms
+from fragdec.training.hmms import FRAMES_PER_STATE, Alignment, align, aligned_frames, train_hmms
 
 TYPICAL_UTTERANCES = 300  # Enough to find the typical spectrum.
 _BACKGROUND_GAUSSIANS = 64
 _LEAST_DEVIATION_DB = 2.5
 
 
-def fit_normalisation(speech: Sequence[Speech], front_end: FrontEnd) -> Normalisation:
-    scenes = (Scene(one.samples, one.sample_rate, front_end) for one in speech[:: 1 + len(speech) // (TYPICAL_UTTERANCES + 1)])
+def fit_normalisation(speech: Iterable[Speech], front_end: FrontEnd) -> Normalisation:
+    scenes = (Scene(one.samples, one.sample_rate, front_end) for one in speech)
     return Normalisation.fit((scene.power, scene.floor_db) for scene in scenes if scene.shape[0])
 
 
@@ -46,11 +46,12 @@ def train_model(
     discriminative_rounds: int = 0,
     workers: Workers = ALONE,
     normalisation: Normalisation = LEVEL_ONLY,
+    frames_per_state: float = FRAMES_PER_STATE,
 ) -> Model:
     """From `clean_levels_db`, in any order. The cepstra find the alignment, which the ratemap's mixtures then share."""
     rows = sorted(ratemaps, key=lambda row: row.id)
     examples = [Example(id, cepstral_features(levels), words) for id, levels, words in rows]
-    hmms = train_hmms(examples, gaussians, states, workers)
+    hmms = train_hmms(examples, gaussians, states, workers, frames_per_state)
     frames, frame_states = aligned_frames([row.features for row in rows], hmms.alignments)
     spectral, background = ratemap_mixtures(frames, frame_states, len(hmms.topology.stay), gaussians)
     cepstral = discriminate(hmms.topology, hmms.mixtures, examples, discriminative_rounds, workers)

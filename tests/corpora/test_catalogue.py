@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import pytest
 
 from fragdec.corpora.catalogue import NOISE_CLASSES, noise_clips, speech
+from fragdec.corpora.manifest import load_manifest
 from fragdec.errors import FragdecError
 
 SPLITS = ("train", "dev", "test")
@@ -44,3 +47,48 @@ def test_noise_is_split_by_fold(corpora):
 def test_a_wrong_name_lists_the_right_ones(name, split, cause):
     with pytest.raises(FragdecError, match=cause):
         speech(name, split)
+
+
+@pytest.fixture
+def small_copy(text_file, tmp_path, monkeypatch):
+    """Makes the given files the whole of a corpus, under its real splits."""
+
+    def write(name, files):
+        manifest = replace(load_manifest(name), checksums=dict.fromkeys(files), archives=[])
+        monkeypatch.setenv("FRAGDEC_DATA", str(tmp_path))
+        monkeypatch.setattr("fragdec.corpora.catalogue.load_manifest", lambda _: manifest)
+        for path, text in files.items():
+            text_file(f"{name}/{path}", text)
+
+    return write
+
+
+@pytest.mark.parametrize(("name", "sizes"), [("librispeech", [64, 8, 8]), ("speechocean762", [125, 62, 63])])
+def test_no_speaker_is_in_two_splits(name, sizes):
+    splits = [load_manifest(name).members_of(split) for split in SPLITS]
+    assert list(map(len, splits)) == sizes
+    assert len(set().union(*splits)) == sum(sizes)
+
+
+def test_librispeech_is_split_by_speaker(small_copy):
+    listings = {f"dev-clean/{reader}/7/{reader}-7.trans.txt": f"{reader}-7-0 IT'S ONE\n" for reader in (84, 61)}
+    small_copy("librispeech", listings | {"SPEAKERS.TXT": ";ID |SEX\n61   | M | dev\n84   | F | dev\n"})
+    (train,), (dev,) = speech("librispeech", "train"), speech("librispeech", "dev")
+    assert (train.path.name, train.words, train.sex) == ("84-7-0.flac", ("it's", "one"), "f")
+    assert (dev.speaker, dev.sex) == ("61", "m")
+
+
+def test_speechocean_is_read_from_its_own_lists(small_copy, tmp_path):
+    lists = {"text": "1\tSIX TWO", "utt2spk": "1 0006", "spk2gender": "0006\tf", "wav.scp": "1\tWAVE/S/1.WAV"}
+    small_copy("speechocean762", {f"train/{name}": text for name, text in lists.items()})
+    (one,) = speech("speechocean762", "train")
+    assert (one.path, one.words, one.sex) == (tmp_path / "speechocean762/WAVE/S/1.WAV", ("six", "two"), "f")
+    assert speech("speechocean762", "dev") == []
+
+
+def test_speech_commands_gives_what_is_listed_unless_asked_for_all(small_copy, text_file):
+    small_copy("speech-commands", {"one/004ae714_nohash_0.wav": ""})
+    text_file("speech-commands/two/004ae714_nohash_0.wav", "")
+    text_file("speech-commands/_background_noise_/pink_noise.wav", "")
+    assert [one.words for one in speech("speech-commands", "train")] == [("one",)]
+    assert [one.words for one in speech("speech-commands", "train", all_commands=True)] == [("one",), ("two",)]

@@ -1,6 +1,9 @@
+import hashlib
 import io
+import tarfile
 import threading
 import zipfile
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -26,7 +29,8 @@ ARCHIVE = zipped(FILES | {"unlisted.ogg": b"another licence"})
 class Replier(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append(self.path)
-        status, body, promised_length = self.server.failures.pop() if self.server.failures else self.server.reply
+        reply = self.server.files.get(self.path, self.server.reply)
+        status, body, promised_length = self.server.failures.pop() if self.server.failures else reply
         self.send_response(status)
         self.send_header("Content-Length", str(promised_length or len(body)))
         self.end_headers()
@@ -43,7 +47,7 @@ def server(tmp_path, monkeypatch):
     monkeypatch.setattr("fragdec.corpora.store._WAITS_S", (0, 0, 0))
     monkeypatch.delenv("FRAGDEC_MIRROR", raising=False)
     with HTTPServer(("127.0.0.1", 0), Replier) as server:
-        server.requests, server.failures, server.reply = [], [], (200, ARCHIVE, None)
+        server.requests, server.failures, server.files, server.reply = [], [], {}, (200, ARCHIVE, None)
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.shutdown()
@@ -114,3 +118,37 @@ def test_verify_names_a_changed_file_and_fetch_mends_it(toy):
     with pytest.raises(FragdecError, match=r"1 of 2 files .*LICENSE differs.*fragdec data fetch toy"):
         verify(toy)
     assert contents(fetch(toy)) == FILES | {"notes": b"mine"}
+
+
+def served_tar(server, name, files):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:gz") as tar:
+        for member, content in files.items():
+            info = tarfile.TarInfo(member)
+            info.size = len(content)
+            tar.addfile(info, io.BytesIO(content))
+    server.files[f"/{name}"] = 200, buffer.getvalue(), None
+    return Archive(f"http://127.0.0.1:{server.server_port}/{name}", hashlib.sha256(buffer.getvalue()).hexdigest())
+
+
+@pytest.mark.parametrize("top", ["Toy/", "./", ""])
+def test_a_corpus_may_come_in_several_tars_with_one_checksum_each(tmp_path, server, toy, top):
+    archives = [served_tar(server, f"{k}.tar.gz", {top + name: FILES[name], "x": b""}) for k, name in enumerate(FILES)]
+    toy = replace(toy, archives=archives, checksums=dict.fromkeys(FILES))
+    with pytest.raises(FragdecError, match=r"1\.tar\.gz: the archive does not match its checksum"):
+        fetch(replace(toy, archives=[archives[0], replace(archives[1], sha256=archives[0].sha256)]))
+    assert list(tmp_path.iterdir()) == []
+    assert contents(fetch(toy)) == FILES
+    (verify(toy) / "LICENSE").unlink()
+    with pytest.raises(FragdecError, match="LICENSE is missing"):
+        verify(toy)
+    server.requests.clear()
+    assert contents(fetch(toy)) == FILES
+    assert server.requests == ["/0.tar.gz"]
+
+
+def test_no_name_means_only_the_small_corpora(fragdec_command, monkeypatch):
+    fetched = []
+    monkeypatch.setattr("fragdec.corpora.store.fetch", lambda manifest: fetched.append(manifest.name))
+    assert fragdec_command("data", "fetch").exit_code == 0
+    assert fetched == ["an4", "esc10", "fsdd"]

@@ -1,11 +1,13 @@
 import pickle
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from fragdec import Decoder, FragdecError, Model
-from fragdec.formats.archive import write_archive
+from fragdec.cues.normalisation import LEVEL_ONLY, Normalisation
+from fragdec.formats.archive import read_archive, write_archive
 from fragdec.masks.network import BUNDLED_NETWORKS
 from fragdec.models.hmmlearn_io import from_hmmlearn, to_hmmlearn
 from fragdec.models.model import BUNDLED_MODEL
@@ -25,6 +27,18 @@ def test_a_saved_model_loads_whole(tmp_path):
         np.testing.assert_array_equal(getattr(copy, stream).variances, getattr(model, stream).variances)
 
 
+def test_the_file_names_the_normalisation_and_version_1_has_the_level_alone(tmp_path):
+    path, normalisation = tmp_path / "model.npz", Normalisation(tuple(np.linspace(-10, -30, 32).tolist()))
+    replace(Model.load(), normalisation=normalisation).save(path)
+    assert Model.load(path).normalisation == normalisation
+    header, arrays = read_archive(path, "model", 2, lambda *stored: stored)
+    write_archive(path, "model", 1, {key: header[key] for key in ("front_end", "state_counts", "provenance")}, arrays)
+    assert Model.load(path).normalisation == LEVEL_ONLY
+    write_archive(path, "model", 2, header | {"normalisation": {"typical_db": [0, 0]}}, arrays)
+    with pytest.raises(FragdecError, match="each of the 32 channels"):
+        Model.load(path)
+
+
 def test_everything_bundled_is_under_five_megabytes():
     assert sum(path.stat().st_size for path in BUNDLED.rglob("*") if path.is_file()) < 5_000_000
 
@@ -37,7 +51,7 @@ def test_everything_bundled_is_under_five_megabytes():
         (lambda path: path.write_bytes(pickle.dumps({"a": 1})), "not a fragdec model"),
         (lambda path: np.savez(path, header=np.array([{}], object)), "not a fragdec model"),
         (lambda path: path.write_bytes(BUNDLED_NETWORKS[1].read_bytes()), "is a fragdec network"),
-        (lambda path: write_archive(path, "model", 2, {}, {}), "newer"),
+        (lambda path: write_archive(path, "model", 3, {}, {}), "newer"),
     ],
 )
 def test_a_bad_model_file_is_named_with_its_cause(tmp_path, write, cause):
@@ -55,7 +69,8 @@ def test_models_survive_a_trip_through_hmmlearn_and_decode(spoken):
     assert topology.state_counts == model.topology.state_counts
     np.testing.assert_array_equal(spectral.means, model.spectral.means)
     assert (
-        Decoder(Model(model.front_end, topology, spectral, None, model.prior)).decode(spoken[0], 8000).text == spoken[1]
+        Decoder(replace(model, topology=topology, spectral=spectral, cepstral=None)).decode(spoken[0], 8000).text
+        == spoken[1]
     )
 
 
