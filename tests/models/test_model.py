@@ -32,6 +32,7 @@ def test_the_file_names_the_normalisation_and_version_1_has_the_level_alone(tmp_
     replace(Model.load(), normalisation=normalisation).save(path)
     assert Model.load(path).normalisation == normalisation
     header, arrays = read_archive(path, "model", 2, lambda *stored: stored)
+    del arrays["header"]
     write_archive(path, "model", 1, {key: header[key] for key in ("front_end", "state_counts", "provenance")}, arrays)
     assert Model.load(path).normalisation == LEVEL_ONLY
     write_archive(path, "model", 2, header | {"normalisation": {"typical_db": [0, 0]}}, arrays)
