@@ -6,9 +6,11 @@ import numpy as np
 
 from fragdec.batch import ALONE, Workers
 from fragdec.corpora.strings import Speech
-from fragdec.cues.level import relative_db, speech_level_db
+from fragdec.cues.level import relative_db
+from fragdec.cues.normalisation import LEVEL_ONLY, Normalisation
 from fragdec.frontend.cepstra import cepstral_features
 from fragdec.frontend.grid import FrontEnd
+from fragdec.models.gmm import GMMs
 from fragdec.models.model import Model
 from fragdec.models.topology import SILENCE
 from fragdec.scene import Scene
@@ -16,18 +18,24 @@ from fragdec.search.recogniser import Recogniser
 from fragdec.training.discriminative import discriminate
 from fragdec.training.example import Example
 from fragdec.training.gmm import fit_states
-from fragdec.training.hmms import Alignment, align, aligned_frames, train_hmms
+from fragdec.training.hmms import FRAMES_PER_STATE, Alignment, align, aligned_frames, train_hmms
 
+TYPICAL_UTTERANCES = 300  # Enough to find the typical spectrum.
 _BACKGROUND_GAUSSIANS = 64
 _LEAST_DEVIATION_DB = 2.5
 
 
-def clean_levels_db(speech: Speech, front_end: FrontEnd) -> np.ndarray:
-    """The ratemap of clean speech as the models see it, with its level estimated as the decoder would."""
+def fit_normalisation(speech: Iterable[Speech], front_end: FrontEnd) -> Normalisation:
+    scenes = (Scene(one.samples, one.sample_rate, front_end) for one in speech)
+    return Normalisation.fit((scene.power, scene.floor_db) for scene in scenes if scene.shape[0])
+
+
+def clean_levels_db(speech: Speech, front_end: FrontEnd, normalisation: Normalisation = LEVEL_ONLY) -> np.ndarray:
+    """The ratemap of clean speech as a model sees it, if `normalisation` is that model's."""
     scene = Scene(speech.samples, speech.sample_rate, front_end)
     if not scene.shape[0]:
         return scene.ratemap
-    return relative_db(scene.ratemap, speech_level_db(scene.power, scene.power, scene.floor_db))
+    return relative_db(scene.ratemap, normalisation(scene.power, scene.power, scene.floor_db))
 
 
 def train_model(
@@ -37,24 +45,26 @@ def train_model(
     states: int | None = None,
     discriminative_rounds: int = 0,
     workers: Workers = ALONE,
+    normalisation: Normalisation = LEVEL_ONLY,
+    frames_per_state: float = FRAMES_PER_STATE,
 ) -> Model:
     """From `clean_levels_db`, in any order. The cepstra find the alignment, which the ratemap's mixtures then share."""
     rows = sorted(ratemaps, key=lambda row: row.id)
     examples = [Example(id, cepstral_features(levels), words) for id, levels, words in rows]
-    hmms = train_hmms(examples, gaussians, states, workers)
+    hmms = train_hmms(examples, gaussians, states, workers, frames_per_state)
     frames, frame_states = aligned_frames([row.features for row in rows], hmms.alignments)
-    floor = np.full(front_end.channels, _LEAST_DEVIATION_DB**2)
-    spectral = fit_states(frames, frame_states, len(hmms.topology.stay), gaussians, floor)
+    spectral, background = ratemap_mixtures(frames, frame_states, len(hmms.topology.stay), gaussians)
     cepstral = discriminate(hmms.topology, hmms.mixtures, examples, discriminative_rounds, workers)
+    return Model(front_end, hmms.topology, spectral, cepstral, background, normalisation=normalisation)
+
+
+def ratemap_mixtures(frames: np.ndarray, states: np.ndarray, state_count: int, gaussians: int) -> tuple[GMMs, GMMs]:
+    """Each state's, and the background model."""
+    floor = np.full(frames.shape[1], _LEAST_DEVIATION_DB**2)
     # Most silence is left out of the background model, or it would take half of the Gaussians.
-    kept = frames[(frame_states != SILENCE) | (np.arange(len(frames)) % 3 == 0)]
-    return Model(
-        front_end,
-        hmms.topology,
-        spectral,
-        cepstral,
-        fit_states(kept, np.zeros(len(kept), int), 1, _BACKGROUND_GAUSSIANS, floor),
-    )
+    kept = frames[(states != SILENCE) | (np.arange(len(frames)) % 3 == 0)]
+    background = fit_states(kept, np.zeros(len(kept), int), 1, _BACKGROUND_GAUSSIANS, floor)
+    return fit_states(frames, states, state_count, gaussians, floor), background
 
 
 def align_speech(model: Model, speech: Iterable[Speech]) -> Iterator[tuple[Speech, Alignment]]:
@@ -62,6 +72,6 @@ def align_speech(model: Model, speech: Iterable[Speech]) -> Iterator[tuple[Speec
     assert model.cepstral
     recogniser = Recogniser(model.cepstral)
     for one in speech:
-        features = cepstral_features(clean_levels_db(one, model.front_end))
+        features = cepstral_features(clean_levels_db(one, model.front_end, model.normalisation))
         if alignment := align(model.topology, recogniser, features, one.words):
             yield one, alignment
