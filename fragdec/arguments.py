@@ -12,10 +12,9 @@ from fragdec.fragments.grouping import FragmentFunction, find_grouping
 from fragdec.fragments.prior import PriorFunction, find_prior
 from fragdec.masks.estimators import MaskEstimator, MaskFunction, find_estimator
 from fragdec.masks.weights import CueWeights, bundled_weights
-from fragdec.models.grammar import Grammar, word_loop
+from fragdec.models.grammar import Grammar
 from fragdec.models.model import Model
 from fragdec.pipeline import Pipeline
-from fragdec.search.graph import compile_graph
 from fragdec.settings import Method, Settings
 from fragdec.talkers import Talker
 
@@ -39,6 +38,7 @@ def build_pipeline(
     exact: bool,
     fragments: str | FragmentFunction | None,
     settings: AnySettings | None,
+    min_confidence: float | None,
     beam: float | None = None,
     prior: str | PriorFunction | None = None,
     weights: CueWeights | None = None,
@@ -49,17 +49,11 @@ def build_pipeline(
     estimator = find_estimator("none" if method == "none" else mask, sources, weights)
     digits = all(model.knows_only_digits for model in models)
     chosen = estimator.defaults.settings(method, digits).updated(settings)
-    if beam is not None:
-        chosen = replace(chosen, beam=beam)
+    named = {"beam": beam, "min_confidence": min_confidence}
+    chosen = chosen.updated({name: value for name, value in named.items() if value is not None})
     if sources > 1:
         chosen = replace(chosen, most_open=min(chosen.most_open, MOST_OPEN_FOR_TWO))
-    talkers = [
-        Talker(
-            AcousticModel(model, chosen),
-            compile_graph(model.topology, grammar or word_loop(model.topology.words), chosen.word_penalty),
-        )
-        for model in models
-    ]
+    talkers = [Talker.of(AcousticModel(model, chosen), grammar) for model in models]
     states = max(max(len(graph.model_state) - 1, len(acoustic.model.topology.stay)) for acoustic, graph in talkers)
     if sources > 1 and states > MAX_STATES_FOR_TWO:
         raise FragdecError(
@@ -67,7 +61,7 @@ def build_pipeline(
         )
     grouping = find_grouping(fragments, weights, chosen, sources) if method == "fragments" else None
     prior_weights = weights.priors.get(estimator.defaults.prior) or weights.priors["cues"]
-    return Pipeline(talkers, estimator, grouping, find_prior(prior, prior_weights, chosen), chosen, exact)
+    return Pipeline(talkers, estimator, grouping, find_prior(prior, prior_weights, chosen), chosen, exact, grammar)
 
 
 def as_model(model: ModelOrPath | None) -> Model:

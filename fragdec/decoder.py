@@ -1,8 +1,9 @@
 """The decoders: audio in, and words, sound or features out. Both run the one Pipeline."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache, partial
 from pathlib import Path
 from typing import Literal, TypeVar, get_args
 
@@ -18,20 +19,20 @@ from fragdec.arguments import (
     comparable_models,
 )
 from fragdec.errors import FragdecError
-from fragdec.explanation import Explanation, join_explanations
+from fragdec.explanation import DecodedBlock, Explanation, join_explanations
 from fragdec.formats.audio_output import write_parts
 from fragdec.fragments.grouping import FragmentFunction
 from fragdec.fragments.prior import PriorFunction
 from fragdec.masks.weights import CueWeights
 from fragdec.pipeline import Pipeline
 from fragdec.recording import Audio, Recording, open_recording
+from fragdec.rejection import accepted_results, transcription_for
 from fragdec.repair.exemplars import Exemplars
 from fragdec.repair.features import FeatureKind, features_of
 from fragdec.repair.imputation import find_imputer
 from fragdec.repair.separation import Separation, separate_block
 from fragdec.result import Result
 from fragdec.settings import Method
-from fragdec.transcription import Transcription
 
 Item = TypeVar("Item")
 
@@ -49,55 +50,43 @@ class BaseDecoder:
 
     def results(self, audio: Audio, sample_rate: int | None = None) -> list[Result]:
         with self.open(audio, sample_rate) as recording:
-            transcription = self._transcription(recording)
-            for decoded in self.pipeline.run(recording):
-                transcription.add(decoded)
-        results = transcription.results()
+            _, results = self._run(recording, lambda decoded: None)
         return [results[k] for k in _order_of(results)]
 
     def explanations(self, audio: Audio, sample_rate: int | None = None) -> list[Explanation]:
         with self.open(audio, sample_rate) as recording:
-            decoded = list(self.pipeline.run(recording))
+            decoded, results = self._run(recording, lambda decoded: decoded)
             is_whole = len(decoded) == 1 and not decoded[0].block.first_frame
-            joined = (
-                decoded[0].explanations
-                if is_whole
-                else join_explanations(decoded, recording.scene(self.pipeline.front_end))
-            )
-        return sorted(joined, key=lambda one: [*(span.start for span in one.spans), math.inf])
+            scene = decoded[0].block.scene if is_whole else recording.scene(self.pipeline.front_end)
+        return [join_explanations(decoded, k, scene, results[k].words) for k in _order_of(results)]
 
     def separations(self, audio: Audio, sample_rate: int | None = None) -> list[Separation]:
         with self.open(audio, sample_rate) as recording:
-            transcription = self._transcription(recording)
-            blocks = [separate_block(one, recording) for one in transcription.following(self.pipeline.run(recording))]
-            mixture = recording.read(0, recording.sample_count)
-        results, rate = transcription.results(), recording.sample_rate
+            blocks, results = self._run(recording, lambda decoded: separate_block(decoded, recording))
+            mixture, rate = recording.read(0, recording.sample_count), recording.sample_rate
         spoken = [np.concatenate([parts[k] for parts in blocks]) for k in range(len(results))]
         return [Separation(spoken[k], mixture - spoken[k], rate, results[k]) for k in _order_of(results)]
 
     def separate_to_files(self, audio: Audio, paths: Sequence[Path], rest: Path | None = None) -> list[Result]:
         """Write each talker's speech, and what is left of them all, in bounded memory."""
+        outputs = [*paths, *filter(None, [rest])]
         with self.open(audio, None) as recording:
-            transcription, outputs = self._transcription(recording), [*paths, *filter(None, [rest])]
+            transcription = transcription_for(self.pipeline, recording)
+            results = cache(partial(accepted_results, self.pipeline, recording, transcription))
             decoded = transcription.following(self.pipeline.run(recording))
             blocks = (separate_block(one, recording)[: len(outputs)] for one in decoded)
-            write_parts(
-                outputs,
-                blocks,
-                recording.sample_rate,
-                "separate",
-                lambda: [*_order_of(transcription.results()), len(paths)],
-            )
-        results = transcription.results()
-        return [results[k] for k in _order_of(results)]
+            write_parts(outputs, blocks, recording.sample_rate, "separate", lambda: [*_order_of(results()), len(paths)])
+        return [results()[k] for k in _order_of(results())]
 
     @contextmanager
     def open(self, audio: Audio, sample_rate: int | None) -> Iterator[Recording]:
         with open_recording(audio, sample_rate) as recording:
             yield recording._replace(speaker=self.speaker or recording.speaker)
 
-    def _transcription(self, recording: Recording) -> Transcription:
-        return Transcription(self.pipeline.mask.sources, recording.duration_s, self.pipeline.exact)
+    def _run(self, recording: Recording, keep: Callable[[DecodedBlock], Item]) -> tuple[list[Item], list[Result]]:
+        transcription = transcription_for(self.pipeline, recording)
+        kept = list(map(keep, transcription.following(self.pipeline.run(recording))))
+        return kept, accepted_results(self.pipeline, recording, transcription)
 
 
 def _order_of(results: Sequence[Result]) -> list[int]:
@@ -118,6 +107,7 @@ class Decoder(BaseDecoder):
     settings: a mapping of the tuned numbers to change, or a Settings that replaces them all.
     weights: replace the cues' fitted weights.
     speaker: who is talking, for a classifier that was trained to know. By default, whom a data directory names.
+    min_confidence: drop the words that are less likely than this to have been said. 0 keeps them all.
     allow_oracles: accept parts that need the clean speech. The audio must then be an OracleScene.
     """
 
@@ -135,6 +125,7 @@ class Decoder(BaseDecoder):
         settings: AnySettings | None = None,
         weights: CueWeights | None = None,
         speaker: str | None = None,
+        min_confidence: float | None = None,
         allow_oracles: bool = False,
     ):
         if method not in get_args(Method):
@@ -151,6 +142,7 @@ class Decoder(BaseDecoder):
             exact=exact,
             fragments=fragments,
             settings=settings,
+            min_confidence=min_confidence,
             beam=beam,
             prior=prior,
             weights=weights,
@@ -202,7 +194,7 @@ class TwoTalkerDecoder(BaseDecoder):
         is a voice each. One of (frames, channels) must pass both talkers, and is shared out by pitch.
     method: "fragments" for the joint search, or "fixed" for each voice's mask as it is.
     exact: search every pair of states, and approximate nothing. It suits a few seconds of audio.
-    grammar, fragments, settings, allow_oracles: as for Decoder.
+    grammar, fragments, settings, min_confidence, allow_oracles: as for Decoder.
     """
 
     def __init__(
@@ -215,6 +207,7 @@ class TwoTalkerDecoder(BaseDecoder):
         exact: bool = False,
         fragments: str | FragmentFunction | None = None,
         settings: AnySettings | None = None,
+        min_confidence: float | None = None,
         allow_oracles: bool = False,
     ):
         if method not in ("fragments", "fixed"):
@@ -229,6 +222,7 @@ class TwoTalkerDecoder(BaseDecoder):
             exact=exact,
             fragments=fragments,
             settings=settings,
+            min_confidence=min_confidence,
         )
         super().__init__(pipeline, None, allow_oracles)
 

@@ -1,7 +1,7 @@
 """All that the search saw and chose: in one block, and in a whole recording."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,12 +10,14 @@ import numpy as np
 from fragdec.acoustic.integral import AcousticModel
 from fragdec.acoustic.observation import Observation
 from fragdec.blocks import Block
+from fragdec.formats.words import Word
 from fragdec.fragments.prior import Proposal, Segregations
 from fragdec.fragments.regions import NO_FRAGMENT, Fragments
+from fragdec.frontend.grid import frames_in
 from fragdec.masks.evidence import Evidence
 from fragdec.models.topology import SILENCE
 from fragdec.scene import Scene
-from fragdec.search.graph import Span, word_spans
+from fragdec.search.graph import Span
 from fragdec.search.viterbi import BestPath
 from fragdec.talkers import Talker
 
@@ -34,7 +36,7 @@ class Explanation:
     seen_db: np.ndarray  # The ratemap, relative to the speech level.
     hidden_db: np.ndarray  # What the speech is taken to be where it is masked.
     states: np.ndarray  # (frames,), of the model
-    spans: list[Span]
+    spans: list[Span] = field(default_factory=list)  # The accepted words, which only a whole recording has.
 
     @property
     def words(self) -> list[str]:
@@ -75,9 +77,8 @@ def explain_block(
         mask = np.where(fragments.paint(labels), seen.labelled_masks[1], seen.labelled_masks[0])
         states = np.full(block.scene.shape[0], SILENCE)
         states[block.searched] = graph.model_state[path.states]
-        spans = moved(word_spans(acoustic.model.topology.words, path.arcs), block.searched.start, len(states))
         inputs = block.scene, seen.evidence, seen.level_db, seen.proposal
-        explanations.append(Explanation(acoustic, *inputs, labels, mask, seen.seen_db, seen.hidden_db, states, spans))
+        explanations.append(Explanation(acoustic, *inputs, labels, mask, seen.seen_db, seen.hidden_db, states))
     return DecodedBlock(block, explanations, paths, segregations.crowded)
 
 
@@ -87,13 +88,12 @@ def moved(spans: Iterable[Span], frames: int, stop: int) -> list[Span]:
     return [span for span in cut if span.start < span.stop]
 
 
-def join_explanations(decoded: Sequence[DecodedBlock], scene: Scene) -> list[Explanation]:
-    """For each talker, on the frames of the whole recording's `scene`."""
-    return [_joined(decoded, talker, scene) for talker in range(len(decoded[0].paths))]
-
-
-def _joined(decoded: Sequence[DecodedBlock], talker: int, scene: Scene) -> Explanation:
+def join_explanations(decoded: Sequence[DecodedBlock], talker: int, scene: Scene, words: Iterable[Word]) -> Explanation:
+    """One talker's, on the frames of the whole recording's `scene`, with the `words` that were accepted."""
     parts, frames = [one.explanations[talker] for one in decoded], np.arange(scene.shape[0])
+    spans = [Span(word.text, frames_in(word.start_s), frames_in(word.end_s)) for word in words]
+    if parts[0].scene is scene:
+        return replace(parts[0], spans=spans)
 
     def join(get: Callable[[Explanation], Any], axis: int = 0) -> Any:
         if get(parts[0]) is None:
@@ -111,7 +111,6 @@ def _joined(decoded: Sequence[DecodedBlock], talker: int, scene: Scene) -> Expla
         np.concatenate(column)[origin]
         for column in zip(*((*part.proposal[1:], part.labels) for part in parts), strict=True)
     )
-    arcs = np.concatenate([np.zeros(0, int), *(one.paths[talker].arcs for one in decoded)])
     return Explanation(
         parts[0].acoustic,
         scene,
@@ -123,5 +122,5 @@ def _joined(decoded: Sequence[DecodedBlock], talker: int, scene: Scene) -> Expla
         join(lambda part: part.seen_db),
         join(lambda part: part.hidden_db),
         join(lambda part: part.states),
-        moved(word_spans(parts[0].acoustic.model.topology.words, arcs), decoded[0].block.first_frame, len(frames)),
+        spans,
     )

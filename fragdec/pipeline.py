@@ -8,7 +8,8 @@ Every command, decoder and recipe runs this file. docs/method.md gives the weigh
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from fragdec.acoustic.observation import Observation, observe
 from fragdec.blocks import Block, Blocks
@@ -17,6 +18,7 @@ from fragdec.fragments.grouping import Grouping, no_fragments
 from fragdec.fragments.prior import SegregationPrior, Segregations
 from fragdec.frontend.grid import FrontEnd
 from fragdec.masks.estimators import MaskEstimator
+from fragdec.models.grammar import Grammar, word_loop
 from fragdec.plugins import Plugin
 from fragdec.recording import Recording
 from fragdec.search.factorial_exact import refuse_too_many
@@ -33,6 +35,7 @@ class Pipeline:
     prior: SegregationPrior
     settings: Settings
     exact: bool = False
+    grammar: Grammar | None = None  # The user's, which the candidates' graphs spell out.
 
     @property
     def front_end(self) -> FrontEnd:
@@ -42,6 +45,13 @@ class Pipeline:
     def plugins(self) -> list[Plugin]:
         functions = self.mask.function, self.grouping and self.grouping.function, self.prior.function
         return [function for function in functions if isinstance(function, Plugin)]
+
+    @cached_property
+    def in_any_order(self) -> "Pipeline":
+        """The same, with a loop over the grammar's words in place of the grammar."""
+        assert self.grammar
+        loop = word_loop(dict.fromkeys(arc.word for arc in self.grammar.arcs))
+        return replace(self, candidates=[Talker.of(one.acoustic, loop) for one in self.candidates], grammar=None)
 
     def run(self, recording: Recording) -> Iterator[DecodedBlock]:
         """A block is handed over once the search has gone through the next, so that its path has settled."""

@@ -31,6 +31,7 @@ class Result:
     crowded: bool
     duration_s: float
     speaker: str = ""  # Whom the model was adapted to, if any words were heard.
+    fits_grammar: bool = True  # The words that were said are given even if the grammar does not allow them.
 
     @property
     def text(self) -> str:

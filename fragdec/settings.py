@@ -48,6 +48,8 @@ class Settings:
     most_open: int = 4  # Fragments searched at once.
     divisor: float = 1.0  # The power of P(X).
     silence_share: float = 10.0  # Silence counts as so many states in P(X).
+    # After the search.
+    min_confidence: float = 0.2  # Words that are less likely to have been said are dropped.
     # Two talkers.
     swap_cost: float = 4.0  # For the talkers to change voices where the two masks are alike,
     swap_contrast: float = 10.0  # and this much more where they differ in every cell.
@@ -58,6 +60,8 @@ class Settings:
             raise FragdecError(f"the marginal is bounded, plain or averaged, not {self.marginal!r}")
         if not self.beam > 0:
             raise FragdecError(f"the beam must be above 0, not {self.beam}")
+        if not 0 <= self.min_confidence <= 1:
+            raise FragdecError(f"min_confidence must be from 0 to 1, not {self.min_confidence}")
         if not 0 <= self.most_open <= MOST_OPEN:
             raise FragdecError(f"most_open must be from 0 to {MOST_OPEN}, not {self.most_open}")
 

@@ -17,9 +17,10 @@ from fragdec.fragments.prior import fixed_segregation
 from fragdec.fragments.schedule import make_schedule
 from fragdec.masks.evidence import Evidence
 from fragdec.masks.permutation import audible_contrast
+from fragdec.models.grammar import Grammar, word_loop
 from fragdec.scene import Scene
 from fragdec.search.factorial import Source, alternate
-from fragdec.search.graph import Graph
+from fragdec.search.graph import Graph, compile_graph
 from fragdec.search.viterbi import Search
 from fragdec.stages import stage
 
@@ -31,6 +32,13 @@ _SWAP = np.array([[0, 0, 0], [0, 0, 1], [0, 1, 0]])
 class Talker(NamedTuple):
     acoustic: AcousticModel  # P(X | M)
     graph: Graph  # P(M)
+
+    @classmethod
+    def of(cls, acoustic: AcousticModel, grammar: Grammar | None) -> "Talker":
+        topology = acoustic.model.topology
+        return cls(
+            acoustic, compile_graph(topology, grammar or word_loop(topology.words), acoustic.settings.word_penalty)
+        )
 
 
 def choose_talkers(candidates: Sequence[Talker], count: int, blocks: Blocks) -> list[Talker]:

@@ -1,31 +1,62 @@
-"""From decoded blocks to Results, keeping a few numbers for each frame and nothing else."""
+"""From decoded blocks to each talker's words and their confidences. It keeps only a few numbers for each frame."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
+from fragdec.acoustic.gaussians import Packed
 from fragdec.blocks import Block
-from fragdec.confidence import frame_confidences
+from fragdec.confidence.features import Rival, frame_measures, rival_for, word_features
+from fragdec.confidence.verifier import bundled_phones, bundled_verifier
 from fragdec.explanation import DecodedBlock, Explanation, moved
 from fragdec.formats.words import Word
 from fragdec.frontend.grid import FRAMES_PER_S
-from fragdec.result import Fragment, Result
-from fragdec.search.graph import word_spans
+from fragdec.models.model import Model
+from fragdec.result import Fragment
+from fragdec.search.graph import EPSILON, PAUSE, Span, word_spans
+from fragdec.stages import stage
+
+
+class Hypothesis(NamedTuple):
+    """One talker's best path through a whole recording, before any word is rejected."""
+
+    model: Model
+    spans: list[Span]
+    features: np.ndarray  # (words, features), for the verifier
+    rival: Rival
+    fragments: list[Fragment]
+    log_score: float
+    crowded: bool
+    blocks: int
+
+    def words(self, min_confidence: float) -> tuple[Word, ...]:
+        confidences = bundled_verifier()(self.features, self.rival).round(3).tolist() if self.spans else []
+        return tuple(
+            Word(word, start / FRAMES_PER_S, stop / FRAMES_PER_S, confidence)
+            for (word, start, stop), confidence in zip(self.spans, confidences, strict=True)
+            if confidence >= min_confidence
+        )
 
 
 class Transcription:
-    def __init__(self, talkers: int, duration_s: float, exact: bool):
-        self._duration_s, self._exact, self._crowded = duration_s, exact, False
-        self._arcs: list[list[np.ndarray]] = [[] for _ in range(talkers)]
-        self._confidences: list[list[np.ndarray]] = [[] for _ in range(talkers)]
-        self._fragments: list[list[Fragment]] = [[] for _ in range(talkers)]
+    def __init__(self, talkers: int, duration_s: float, phones: Callable[[], Packed] = bundled_phones):
+        self._duration_s, self._phones, self._crowded = duration_s, phones, False
+        self._last_words = [PAUSE] * talkers
+        self._parts: list[list[tuple[np.ndarray, np.ndarray, list[Fragment]]]] = [[] for _ in range(talkers)]
 
+    @stage("search")
     def add(self, decoded: DecodedBlock) -> None:
         block = decoded.block
         for k, (explanation, path) in enumerate(zip(decoded.explanations, decoded.paths, strict=True)):
-            self._arcs[k].append(path.arcs)
-            self._confidences[k].append(frame_confidences(explanation)[block.own])
-            self._fragments[k] += self._boxes(block, explanation)
+            words = np.full(block.scene.shape[0], PAUSE)
+            words[block.searched] = _carried_on(path.arcs, self._last_words[k])
+            measures = np.zeros((0, 0), np.float32)
+            if len(words):
+                self._last_words[k], rival = words[block.searched.stop - 1], rival_for(explanation)
+                phones = self._phones() if rival is Rival.PHONES else None
+                measures = frame_measures(explanation, words, rival, phones)[block.searched]
+            self._parts[k].append((path.arcs, measures, self._boxes(block, explanation)))
         self._crowded |= decoded.crowded
         self._last = decoded
 
@@ -35,19 +66,23 @@ class Transcription:
             self.add(decoded)
             yield decoded
 
-    def results(self) -> list[Result]:
-        results, one_block = [], len(self._arcs[0]) == 1
-        for k, (explanation, path) in enumerate(zip(self._last.explanations, self._last.paths, strict=True)):
-            model, confidences = explanation.acoustic.model, np.concatenate(self._confidences[k])
-            spans = word_spans(model.topology.words, np.concatenate(self._arcs[k]))
-            words = tuple(
-                Word(word, start / FRAMES_PER_S, stop / FRAMES_PER_S, round(float(confidences[start]), 3))
-                for word, start, stop in moved(spans, min(self._last.block.first_frame, 0), len(confidences))
-            )
-            exact, speaker = self._exact and one_block and not self._crowded, model.speaker if words else ""
-            fragments = tuple(self._fragments[k])
-            results.append(Result(words, fragments, path.log_score, exact, self._crowded, self._duration_s, speaker))
-        return results
+    @stage("search")
+    def hypotheses(self) -> list[Hypothesis]:
+        found, block = [], self._last.block
+        pause, frame_count = block.own.start - block.searched.start, block.first_frame + block.own.stop
+        for parts, explanation, path in zip(self._parts, self._last.explanations, self._last.paths, strict=True):
+            arcs, measures, boxes = zip(*parts, strict=True)
+            model = explanation.acoustic.model
+            spans = [
+                span
+                for span in word_spans(model.topology.words, np.concatenate(arcs))
+                if moved([span], -pause, frame_count)
+            ]
+            features = word_features(np.concatenate(measures), spans, model.topology) if spans else np.zeros((0, 0))
+            fragments = [box for own in boxes for box in own]
+            about = rival_for(explanation), fragments, path.log_score, self._crowded, len(parts)
+            found.append(Hypothesis(model, moved(spans, -pause, frame_count), features, *about))
+        return found
 
     def _boxes(self, block: Block, explanation: Explanation) -> list[Fragment]:
         fragments, centres_hz = explanation.proposal.fragments, block.scene.centres_hz.round()
@@ -58,3 +93,9 @@ class Transcription:
         own = (fragments.start >= block.searched.start) & (fragments.start < block.searched.stop) & (start_s < end_s)
         columns = start_s, end_s, centres_hz[fragments.lowest], centres_hz[fragments.highest], explanation.labels
         return [Fragment(*row) for row in zip(*(column[own].tolist() for column in columns), strict=True)]
+
+
+def _carried_on(arcs: np.ndarray, before: int) -> np.ndarray:
+    """Each frame's word, which is the latest output label."""
+    labels = np.append(before, arcs)
+    return labels[np.maximum.accumulate(np.where(labels != EPSILON, np.arange(len(labels)), 0))][1:]

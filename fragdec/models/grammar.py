@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 
@@ -22,6 +23,19 @@ class Grammar:
     @property
     def node_count(self) -> int:
         return 1 + max((max(arc.source, arc.target) for arc in self.arcs), default=0)
+
+    def accepts(self, words: Iterable[str]) -> bool:
+        nodes = {0}
+        for word in words:
+            nodes = {target for node in nodes for target in self._targets.get((node, word), ())}
+        return not nodes.isdisjoint(self.final_log_weights)
+
+    @cached_property
+    def _targets(self) -> dict[tuple[int, str], list[int]]:
+        targets: dict[tuple[int, str], list[int]] = {}
+        for arc in self.arcs:
+            targets.setdefault((arc.source, arc.word), []).append(arc.target)
+        return targets
 
 
 def word_loop(words: Iterable[str]) -> Grammar:

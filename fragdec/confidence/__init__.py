@@ -1,0 +1,1 @@
+"""The chance that each word was said, judged after the search."""

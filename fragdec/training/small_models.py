@@ -1,0 +1,65 @@
+"""Word models such as users train for themselves, of few words and little speech, for the verifier to learn from."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fragdec.corpora.mixing import stretch
+from fragdec.corpora.strings import Speech, join
+from fragdec.cues.normalisation import LEVEL_ONLY
+from fragdec.formats.word_maps import DIGITS
+from fragdec.masks.network import FRONT_END
+from fragdec.models.model import Model
+from fragdec.training.digit_material import Aligned, cut_words
+from fragdec.training.example import Example
+from fragdec.training.perturbation import perturb
+from fragdec.training.scenes import SceneMaker
+from fragdec.training.training_scene import HOP, RATE, UNKNOWN_STATE, TrainingScene
+from fragdec.training.word_models import clean_levels_db, fit_normalisation, train_model
+
+_LEAST_EXAMPLES = 20
+
+
+def small_digit_model(tokens: Sequence[Speech], rng: np.random.Generator) -> Model:
+    """Of some digits, from one corpus or from all."""
+    words = {str(word) for word in rng.choice(sorted(DIGITS), rng.choice([2, 5, 8, 11, 11]), replace=False)}
+    corpus = rng.choice(["fsdd", "an4", "", ""])
+    return _trained([one for one in tokens if words.issuperset(one.words) and corpus in ("", one.corpus)], rng)
+
+
+def small_word_model(sentences: Sequence[Aligned], rng: np.random.Generator) -> Model:
+    """Of AN4's letters and words, which are spoken as commands are."""
+    sentences = [(one, spans) for one, spans in sentences if one.corpus == "an4"]
+    counts = Counter(word for one, _ in sentences for word in one.words)
+    common = sorted(word for word, count in counts.items() if count >= _LEAST_EXAMPLES and word not in DIGITS)
+    words = set(rng.permutation(common)[: rng.choice([4, 8, 12, 20, 40])].tolist())
+    return _trained([token for one, spans in sentences for token in cut_words(one, spans, words.__contains__)], rng)
+
+
+def sentence_scene(maker: SceneMaker, model: Model, rng: np.random.Generator) -> TrainingScene:
+    """Part of a sentence with every word's span: mostly one of AN4's that holds the model's words, and often in noise."""
+    sentences, wanted = maker.material.sentences, rng.random() < 0.8
+    for index in rng.permutation(len(sentences)):
+        speech, spans = sentences[index]
+        share = np.mean([span.word in model.topology.state_counts for span in spans] or [0])
+        if not wanted or (speech.corpus == "an4" and share > rng.random()):
+            break
+    states = np.full(len(speech.samples) // HOP, UNKNOWN_STATE)
+    scene = TrainingScene.clean(speech.samples, states, spans).cut(0, min(len(states), 400))
+    if rng.random() < 0.5:
+        noise = stretch(maker.interference.draw(len(scene.speech) + RATE, rng)[1], len(scene.speech), rng)
+        scene = replace(scene, noise=noise * np.float32(10 ** (-rng.uniform(3, 25) / 20)))
+    return scene.louder(-30)
+
+
+def _trained(tokens: Sequence[Speech], rng: np.random.Generator) -> Model:
+    vocabulary = {word for one in tokens for word in one.words}
+    chosen = (tokens[index] for index in rng.permutation(len(tokens))[: len(vocabulary) * rng.choice([8, 20, 50])])
+    speech = [copy for one in chosen for copy in (join("", [one], rng), perturb(join("", [one], rng), rng))]
+    normalisation = fit_normalisation(speech, FRONT_END) if rng.random() < 0.7 else LEVEL_ONLY
+    examples = (
+        Example(f"{k:05d}", clean_levels_db(one, FRONT_END, normalisation), one.words) for k, one in enumerate(speech)
+    )
+    return train_model(examples, FRONT_END, int(rng.choice([2, 4, 16])), normalisation=normalisation)

@@ -1,0 +1,171 @@
+"""Fit the verifier on the train split, and calibrate it on dev. It must judge any model under any mask or grammar."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fragdec.acoustic.gaussians import pack_for_densities
+from fragdec.confidence.features import Rival, without_phones
+from fragdec.confidence.verifier import Perceptron, Verifier, standardised
+from fragdec.corpora.strings import seeded
+from fragdec.decoder import BaseDecoder, Decoder, TwoTalkerDecoder
+from fragdec.formats.word_maps import DIGIT_WORD_MAP
+from fragdec.masks.network import Network
+from fragdec.masks.weights import CueWeights
+from fragdec.models.grammar import Arc, Grammar
+from fragdec.models.model import Model
+from fragdec.progress import track
+from fragdec.recording import open_recording
+from fragdec.scene import OracleScene
+from fragdec.search.graph import Span
+from fragdec.training.scene_material import SceneMaterial
+from fragdec.training.scenes import SceneMaker
+from fragdec.training.small_models import sentence_scene, small_digit_model, small_word_model
+from fragdec.training.training_scene import TrainingScene
+from fragdec.transcription import Transcription
+
+# Shares of the scenes, by the model and the mask that decode them.
+_SYSTEMS = {
+    ("digits", "learned"): 0.56,
+    ("small", "learned"): 0.08,
+    ("digits", "cues"): 0.07,
+    ("small", "cues"): 0.09,
+    ("words", "cues"): 0.09,
+    ("digits", "oracle"): 0.03,
+    ("digits", "soft"): 0.02,
+    ("digits", "none"): 0.02,
+    ("digits", "two talkers"): 0.04,
+}
+_SMALL_MODELS, _WORD_MODELS = 10, 5
+_FIXED_SHARE, _FORCED_SHARE, _SILENT_SHARE = 0.2, 0.08, 0.005
+_UNITS, _MEMBERS, _EPOCHS, _WEIGHT_DECAY = 24, 3, 30, 0.05
+
+
+class Bundle(NamedTuple):
+    """What the verifier will be used with."""
+
+    model: Model
+    network: Network
+    weights: CueWeights
+    phones: Model
+
+
+class Judged(NamedTuple):
+    features: np.ndarray  # (words, features)
+    said: np.ndarray  # (words,)
+
+
+def train_verifier(bundle: Bundle, train: SceneMaterial, dev: SceneMaterial, scenes: int, seed: int) -> Verifier:
+    models = small_models(bundle, train, seed)
+    return fit_verifier(
+        *(judge_words(bundle, models, *own, seed) for own in [(train, scenes), (dev, scenes // 4)]), seed
+    )
+
+
+def small_models(bundle: Bundle, material: SceneMaterial, seed: int) -> dict[str, list[Model]]:
+    """Users train their own, on little speech."""
+    rngs = (
+        seeded(seed, "small model", k)
+        for k in track(range(_SMALL_MODELS + _WORD_MODELS), "Small models", _SMALL_MODELS + _WORD_MODELS)
+    )
+    small = [small_digit_model(material.digits.cut, next(rngs)) for _ in range(_SMALL_MODELS)]
+    return {
+        "digits": [bundle.model],
+        "small": small,
+        "words": [small_word_model(material.sentences, rng) for rng in rngs],
+    }
+
+
+def judge_words(
+    bundle: Bundle, models: dict[str, list[Model]], material: SceneMaterial, count: int, seed: int
+) -> dict[Rival, Judged]:
+    """Decode so many scenes, and say of each word heard whether it was said."""
+    maker, phones = SceneMaker(bundle.model, material, seed + 7), pack_for_densities(bundle.phones.cepstral)
+    decoder_for, rows = cache(_decoder_maker(bundle)), dict[Rival, list[Judged]]()
+    for index in track(range(count), f"Decoding {material.split} scenes for the verifier", count):
+        rng = seeded(seed, "verifier", index)
+        kind, mask = list(_SYSTEMS)[rng.choice(len(_SYSTEMS), p=list(_SYSTEMS.values()))]
+        model = models[kind][rng.integers(len(models[kind]))]
+        scene = sentence_scene(maker, model, rng) if kind == "words" else maker.scene(index)
+        if mask == "two talkers" and rng.random() < 0.7:
+            scene = _together(scene, maker.scene(index + 1))
+        if rng.random() < _SILENT_SHARE:
+            scene = TrainingScene.silent(len(scene.states))
+        forced = int(rng.integers(1, 8)) * (rng.random() < _FORCED_SHARE or not scene.speech.any()) * (kind != "words")
+        decoder = decoder_for(model, mask, rng.random() < _FIXED_SHARE, forced * (rng.random() < 0.7))
+        mixture, *sources = scene.scenes(model)
+        with open_recording(OracleScene(mixture, sources) if mask == "oracle" else mixture) as recording:
+            transcription = Transcription(decoder.pipeline.mask.sources, recording.duration_s, lambda: phones)
+            for decoded in decoder.pipeline.run(recording):
+                transcription.add(decoded)
+        unclaimed = list(scene.spans)
+        for hypothesis in transcription.hypotheses():
+            if hypothesis.spans:
+                said = np.array(list(_were_said(hypothesis.spans, unclaimed)))
+                rows.setdefault(hypothesis.rival, []).append(Judged(hypothesis.features.astype(np.float32), said))
+    return {rival: Judged(*map(np.concatenate, zip(*own, strict=True))) for rival, own in rows.items()}
+
+
+def fit_verifier(train: dict[Rival, Judged], dev: dict[Rival, Judged], seed: int) -> Verifier:
+    perceptrons = {rival: _fit(train[rival], dev[rival], seed) for rival in (Rival.NETWORK, Rival.PHONES)}
+    blind = (own[Rival.PHONES]._replace(features=without_phones(own[Rival.PHONES].features)) for own in (train, dev))
+    return Verifier(perceptrons | {Rival.NONE: _fit(next(blind), next(blind), seed)})
+
+
+def _decoder_maker(bundle: Bundle) -> Callable[[Model, str, bool, int], BaseDecoder]:
+    def make(model: Model, mask: str, fixed: bool, forced: int) -> BaseDecoder:
+        arcs = tuple(Arc(node, node + 1, word) for node in range(forced) for word in model.topology.words)
+        options: dict[str, Any] = {"grammar": Grammar(arcs, {forced: 0.0}) if forced else None}
+        options["method"] = "fixed" if fixed or mask in ("oracle", "soft", "none") else "fragments"
+        if mask == "two talkers":
+            return TwoTalkerDecoder(model, method=options["method"])
+        chosen = bundle.network if mask == "learned" else mask
+        return Decoder(model, mask=chosen, weights=bundle.weights, allow_oracles=True, **options)
+
+    return make
+
+
+def _together(first: TrainingScene, second: TrainingScene) -> TrainingScene:
+    """Two talkers at one level. The second's background is left out."""
+    second = second.cut(0, len(first.states))
+    voice = np.pad(second.speech, (0, len(first.speech) - len(second.speech)))
+    voice *= first.speech.std() / (second.speech.std() + 1e-9)
+    return replace(first, speech=first.speech + voice, noise=first.noise / 4, spans=first.spans + second.spans)
+
+
+def _were_said(heard: Sequence[Span], unclaimed: list[Span]) -> Iterator[bool]:
+    """A word was said if a true span of it overlaps half of the shorter of the two. Each true span serves once."""
+
+    def matches(one: Span, other: Span) -> bool:
+        overlap = min(one.stop, other.stop) - max(one.start, other.start)
+        alike = DIGIT_WORD_MAP.get(one.word, one.word) == DIGIT_WORD_MAP.get(other.word, other.word)
+        return alike and 2 * overlap >= min(one.stop - one.start, other.stop - other.start)
+
+    for span in heard:
+        if found := next((true for true in unclaimed if matches(span, true)), None):
+            unclaimed.remove(found)
+        yield found is not None
+
+
+def _fit(train: Judged, dev: Judged, seed: int) -> Perceptron:
+    """The mean log odds of a few perceptrons is one wider perceptron. Dev sets only its scale and its bias."""
+    import warnings
+
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.neural_network import MLPClassifier
+
+    mean, deviation = train.features.mean(axis=0), train.features.std(axis=0) + 0.01
+    inputs = standardised(train.features, mean, deviation)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # The epochs are meant to run out.
+        members = [
+            MLPClassifier(_UNITS, alpha=_WEIGHT_DECAY, max_iter=_EPOCHS, random_state=seed + k).fit(inputs, train.said)
+            for k in range(_MEMBERS)
+        ]
+    hidden = np.hstack([one.coefs_[0] for one in members]), np.hstack([one.intercepts_[0] for one in members])
+    raw = Perceptron(mean, deviation, *hidden, np.hstack([one.coefs_[1][:, 0] for one in members]), np.zeros(()))
+    scaling = LogisticRegression().fit(raw.log_odds(dev.features)[:, None], dev.said)
+    return raw._replace(weights=raw.weights * scaling.coef_[0, 0], bias=scaling.intercept_[0])
