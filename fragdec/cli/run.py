@@ -51,7 +51,7 @@ def run(
     from fragdec.experiments.export import export_mixtures
     from fragdec.experiments.recipe import added_systems, load_recipe
     from fragdec.experiments.runner import REPORT, run_recipe
-    from fragdec.experiments.supplies import Supplies
+    from fragdec.experiments.dataset import Dataset
 
     loaded = load_recipe(recipe, quick, added_systems(**rows), rate)
     if export:
@@ -59,12 +59,12 @@ def run(
         earlier = [path for split in _SPLITS for depth in ("*", "*/*") for path in (export / split).glob(depth)]
         files = [path for path in earlier if path.is_file()]
         guard(files, lambda _: False, overwrite, others=[Path(recipe), loaded.model_dump()])
-        supplies = Supplies(loaded, allow_pipes)
+        dataset = Dataset(loaded, allow_pipes)
         with staged(export) as stage:
-            counts = export_mixtures(supplies, stage, workers)
+            counts = export_mixtures(dataset, stage, workers)
         for split, count in counts.items():
             click.echo(f"{export / split}: {count} mixtures")
-        problems = supplies.problems
+        problems = dataset.problems
     else:
         guard_folder(output)  # Digests name its files, so none of them is the user's.
         tables, folder, problems = run_recipe(

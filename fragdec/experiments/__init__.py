@@ -1,1 +1,1 @@
-"""The recipe runner."""
+"""The recipe runner. `runner.py` has the whole flow."""

@@ -4,27 +4,26 @@ from pathlib import Path
 
 from fragdec.batch import Workers
 from fragdec.errors import FragdecError
-from fragdec.experiments.supplies import Supplies
-from fragdec.experiments.trials import Condition, make_trial, speech_of
+from fragdec.experiments.dataset import Dataset
+from fragdec.experiments.trials.noise import NoiseCondition
 from fragdec.formats.audio_output import write_audio
 from fragdec.formats.files import refuse_unless_empty
 from fragdec.formats.kaldi import write_data_directory
 from fragdec.formats.utterance import Utterance
-from fragdec.frontend.grid import FrontEnd
 
 
-def export_mixtures(supplies: Supplies, folder: Path, workers: Workers) -> dict[str, int]:
+def export_mixtures(dataset: Dataset, folder: Path, workers: Workers) -> dict[str, int]:
     """Each split becomes a data directory of mixtures. Returns how many each holds."""
-    recipe, folder = supplies.recipe, folder.absolute()
+    recipe, folder = dataset.recipe, folder.absolute()
     if not recipe.testing:
         raise FragdecError("this recipe has no [testing] table, so it has no mixtures to export")
     refuse_unless_empty(folder)
-    tested = supplies.conditions(recipe.testing)
-    tuned = supplies.conditions(recipe.tuning) if recipe.corpus.has("dev") else []
+    tested = dataset.conditions(recipe.testing)
+    tuned = dataset.conditions(recipe.tuning) if recipe.corpus.has("dev") else []
     jobs = [(condition, slice(None)) for condition in dict.fromkeys([*tested, *tuned])]
     if recipe.corpus.has("train"):
         # Every training string in every condition would fill a disk, so each takes a few conditions, in turn.
-        cells = supplies.conditions(recipe.testing, "train")
+        cells = dataset.conditions(recipe.testing, "train")
         copies = range(min(recipe.export_copies, len(cells)))
         jobs += [
             (cell, slice((index + copy * len(cells) // len(copies)) % len(cells), None, len(cells)))
@@ -39,14 +38,13 @@ def export_mixtures(supplies: Supplies, folder: Path, workers: Workers) -> dict[
     return {split: len(utterances) for split, utterances in splits.items()}
 
 
-def _write(folder: Path, job: tuple[Condition, slice]) -> list[Utterance]:
+def _write(folder: Path, job: tuple[NoiseCondition, slice]) -> list[Utterance]:
     condition, chosen = job
     written = []
-    for speech in speech_of(condition)[chosen]:
-        trial = make_trial(condition, speech, FrontEnd())
+    for trial in map(condition.trial, range(len(condition))[chosen]):
         parts = {"speech": trial.mixture.speech, "noise": trial.mixture.noise, "mixture": trial.mixture.samples}
         paths = {part: folder / condition.split / part / f"{trial.file_id}.wav" for part in parts}
         for part, samples in parts.items():
             write_audio(paths[part], samples, condition.sample_rate)
-        written.append(Utterance(trial.file_id, paths["mixture"], speech.words, speech.speaker))
+        written.append(Utterance(trial.file_id, paths["mixture"], trial.item.words, trial.item.speaker))
     return written

@@ -5,30 +5,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import (
-    Field,
-    NonNegativeInt,
-    PositiveInt,
-    model_validator,
-)
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from fragdec.corpora.noises import CLASSES, NOISES
 from fragdec.errors import FragdecError
 from fragdec.evaluation.results import CLEAN
-from fragdec.experiments.classifier_tables import ClassifierStudy
-from fragdec.experiments.recipe_fields import Located, Rate, Table
-from fragdec.experiments.recipe_tables import (
-    LEFT_OUT_CUES,
-    Comparison,
-    Corpus,
-    Fold,
-    Mixing,
-    System,
-    Testing,
-    Training,
-    Tuning,
-)
-from fragdec.experiments.talker_tables import TwoTalkers
+from fragdec.experiments.schema.classifier import ClassifierTable
+from fragdec.experiments.schema.fields import Located, Rate, Table
+from fragdec.experiments.schema.systems import LEFT_OUT_CUES, System, refuse_repeats
+from fragdec.experiments.schema.tables import Comparison, Corpus, Fold, Mixing, Testing, Training, Tuning, TwoTalkers
 from fragdec.formats.toml_tables import checked_table, read_toml
 from fragdec.frontend.grid import FrontEnd, standard_front_end
 from fragdec.models.model import BUNDLED_MODEL, Model
@@ -50,14 +35,13 @@ class Recipe(Table):
     systems: list[System] = []
     comparisons: list[Comparison] = []
     folds: list[Fold] = []
-    classifier: ClassifierStudy | None = None
+    classifier: ClassifierTable | None = None
     two_talkers: TwoTalkers | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         names = [system.name for system in self.systems]
-        if repeated := {name for name in names if names.count(name) > 1}:
-            raise ValueError(f"two systems are named {repeated.pop()!r}")
+        refuse_repeats(names)
         if unknown := {name for pair in self.comparisons for name in (pair.system, pair.baseline)} - set(names):
             raise ValueError(f"a comparison names {unknown.pop()!r}, which is not a system")
         if self.tuning.split != "dev":
@@ -81,7 +65,7 @@ class Recipe(Table):
         if taken := self.noises.keys() & {CLEAN, *NOISES, *CLASSES}:
             raise ValueError(f"noises.{taken.pop()}: that name is built in; choose another")
         known = [*NOISES, *CLASSES, *self.noises]
-        tables: dict[str, Mixing | Comparison | ClassifierStudy | None] = {
+        tables: dict[str, Mixing | Comparison | ClassifierTable | None] = {
             "tuning": self.tuning,
             "testing": self.testing,
             "classifier": self.classifier,
@@ -119,6 +103,10 @@ class Recipe(Table):
         if self.sample_rate and self.sample_rate < self.front_end.sample_rate:
             raise ValueError(f"sample_rate is below the model's {self.front_end.sample_rate} Hz")
         return self
+
+    @property
+    def every_system(self) -> list[System]:
+        return [system for table in (self, self.classifier, self.two_talkers) if table for system in table.systems]
 
     @cached_property
     def front_end(self) -> FrontEnd:

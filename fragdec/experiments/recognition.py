@@ -1,134 +1,167 @@
-"""Tune systems on dev, and run them on mixtures."""
+"""A system at work: the same Decoder or TwoTalkerDecoder that `fragdec decode` builds, or an MFCC baseline."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from fragdec.batch import Workers
-from fragdec.corpora.strings import seeded
-from fragdec.errors import FragdecError
-from fragdec.evaluation.results import Item, Outcome, errors_of
-from fragdec.evaluation.separation import installed_libraries
-from fragdec.experiments.measurement import described, outcome_of
-from fragdec.experiments.store import Store, file_digest, read_json, write_json
-from fragdec.experiments.systems import Hearing, Plan, build_system
-from fragdec.experiments.trials import Condition, Trial, item_of, make_trial, speech_of
-from fragdec.frontend.grid import FrontEnd
-from fragdec.progress import log
+import numpy as np
+
+from fragdec.decoder import BaseDecoder, Decoder, TwoTalkerDecoder
+from fragdec.experiments.schema.systems import LEFT_OUT_CUES, System
+from fragdec.experiments.trials import Trial
+from fragdec.explanation import Explanation
+from fragdec.fragments.regions import Fragments
+from fragdec.frontend.resynthesis import apply_gains
+from fragdec.frontend.waveform import mono_at_rate
+from fragdec.masks.estimators import MaskEstimator, find_estimator
+from fragdec.masks.evidence import Evidence
+from fragdec.masks.folder import MaskFolder
+from fragdec.masks.weights import BUNDLED_WEIGHTS, CueWeights
+from fragdec.models.model import BUNDLED_MODEL, Model
+from fragdec.repair.exemplars import Exemplars
+from fragdec.repair.features import repaired_mel_power
+from fragdec.repair.imputation import find_imputer
+from fragdec.repair.separation import speech_gains
+from fragdec.scene import OracleScene, Scene
+from fragdec.search.graph import Span
+from fragdec.training.baselines import Baseline, BaselineSettings
 
 
-@dataclass(frozen=True)
-class Laboratory:
-    store: Store
-    workers: Workers
-    front_end: FrontEnd
+class SystemFiles(NamedTuple):
+    """None stands for a file that the system does not use."""
 
-    def items(self, conditions: Sequence[Condition]) -> list[Item]:
-        return [item_of(condition, speech) for condition in conditions for speech in speech_of(condition)]
+    model: Path = BUNDLED_MODEL
+    weights: Path = BUNDLED_WEIGHTS
+    network: Path | None = None
+    grammar: Path | None = None
+    baseline: Path | None = None
+    exemplars: Path | None = None
 
-    def described(self, conditions: Sequence[Condition], model: Path) -> list[Item]:
-        """The items, with the times of their words and the measures of their mixtures."""
-        tool = self.front_end, model, file_digest(model)
-        paths = {condition: self.store.path("items.json", tool[2], condition) for condition in conditions}
-        missing = [condition for condition, path in paths.items() if not path.exists()]
-        for condition, rows in zip(missing, self.workers.map(lambda: tool, _describe, missing, "Mixing"), strict=True):
-            write_json(paths[condition], rows)
-        return [Item.from_json(row) for path in paths.values() for row in read_json(path)]
 
-    def probe(self, conditions: Sequence[Condition]) -> Trial:
-        """One mixture, with noise if any has it, to try plug-ins on."""
-        return make_trial(conditions[-1], speech_of(conditions[-1])[0], self.front_end)
+class SystemConfig(NamedTuple):
+    """A system with its files trained and its settings chosen: all that a worker needs to load it."""
 
-    def outcomes(
-        self, plans: Sequence[Plan], conditions: Sequence[Condition], description: str, measured: int = 0
-    ) -> list[list[Outcome]]:
-        """For each plan, the outcome of each item. A condition is stored as soon as it is done.
+    system: System
+    settings: dict[str, Any]
+    files: SystemFiles = SystemFiles()
+    speaker_models: tuple[Path, ...] = ()  # In place of the one model.
+    contents: str = ""  # A digest of its files and plug-ins.
+    is_oracle: bool = False
 
-        The masks and signals of `measured` noisy mixtures are measured, the same ones for every plan.
-        """
-        identities = [[plan.identity, installed_libraries() if measured else None] for plan in plans]
-        samples = _sample(conditions, measured)
-        paths = {
-            condition: [
-                self.store.path("outcomes.json", identity, condition, samples[condition]) for identity in identities
-            ]
-            for condition in conditions
+    @property
+    def identity(self) -> list[Any]:
+        """What its results depend on."""
+        keys = self.system.model_dump(exclude={"name", "tune", "settings"})
+        return [keys, sorted(self.settings.items()), self.contents]
+
+
+class Hypothesis(NamedTuple):
+    """What a system made of one talker."""
+
+    spans: list[Span]
+    scene: Scene
+    mask: np.ndarray
+    gains: Callable[[], np.ndarray]  # On amplitudes. They are seldom needed.
+    fragments: Fragments | None = None
+    speaker: str = ""
+
+    @classmethod
+    def of(cls, one: Explanation) -> "Hypothesis":
+        return cls(one.spans, one.scene, one.mask, partial(speech_gains, one), one.proposal.fragments, one.speaker)
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return tuple(span.word for span in self.spans)
+
+    def speech(self) -> np.ndarray:
+        """In one channel. With nothing masked, it is the mixture to the last bit."""
+        scene, gains = self.scene, self.gains()
+        samples = mono_at_rate(scene.samples, scene.sample_rate, scene.sample_rate)
+        return samples if (gains == 1).all() else apply_gains(samples, scene.sample_rate, gains, scene.centres_hz)
+
+
+class _SharedMask(MaskEstimator):
+    """It remembers its last evidence, since the systems that have one mask take turns at each mixture."""
+
+    _last: tuple[np.ndarray, Evidence] | None = None
+
+    def __call__(self, scene: Scene) -> Evidence:
+        if scene.id or not (self._last and np.array_equal(self._last[0], scene.samples)):
+            self._last = scene.samples, super().__call__(scene)
+        return self._last[1]
+
+
+class LoadedSystem:
+    def __init__(self, config: SystemConfig, shared_masks: dict[object, MaskEstimator] | None = None):
+        system, files = config.system, config.files
+        weights, masks = CueWeights.load(files.weights), {} if shared_masks is None else shared_masks
+        key = system.mask, system.mask_dir, system.sources, files.network, system.mask == "cues" and files.weights
+        if key not in masks:
+            wanted = MaskFolder(system.mask_dir) if system.mask_dir else files.network or system.mask
+            masks[key] = _SharedMask(**vars(find_estimator(wanted, system.sources, weights)))
+        options: dict[str, Any] = {
+            "mask": masks[key],
+            "method": "fixed" if system.method == "fixed" else "fragments",
+            "grammar": files.grammar,
+            "fragments": None if system.fragments == "grouped" else system.fragments,
+            "settings": None if files.baseline else config.settings,
+            "allow_oracles": True,
         }
-        missing = {
-            condition: {path: plan for path, plan in zip(own, plans, strict=True) if not path.exists()}
-            for condition, own in paths.items()
-        }
-        jobs = [(condition, list(own.values()), samples[condition]) for condition, own in missing.items() if own]
-        front_end = self.front_end
-        for (condition, *_), by_plan in zip(
-            jobs, self.workers.map(lambda: front_end, _run_condition, jobs, description), strict=True
-        ):
-            for path, outcomes in zip(missing[condition], by_plan, strict=True):
-                write_json(path, outcomes)
-        return [
-            [Outcome.from_json(row) for own in paths.values() for row in read_json(own[index])]
-            for index in range(len(plans))
-        ]
+        models, prior = config.speaker_models or [files.model], system.prior
+        if system.sources == 2:
+            self._decoders: list[BaseDecoder] = [TwoTalkerDecoder(models, **options)]
+        else:
+            options |= {"weights": weights, "prior": None if prior in ("cues", *LEFT_OUT_CUES) else prior}
+            self._decoders = [Decoder(model, **options) for model in models]
+        self.system, self.pipeline = system, self._decoders[0].pipeline
+        self._baseline = files.baseline and Baseline(Model.load(files.baseline), BaselineSettings(**config.settings))
+        imputation = Exemplars.load(files.exemplars) if files.exemplars else "states"
+        self._impute = find_imputer(self.pipeline.front_end, imputation)
 
-    def tune(self, plans: Sequence[Plan], conditions: Sequence[Condition]) -> list[Plan]:
-        """Try each listed value of each setting in turn, and keep those that make fewer errors."""
-        best, items = list(plans), self.items(conditions)
-        for step in range(max(len(plan.system.tune) for plan in plans)):
-            candidates = []
-            for index, plan in enumerate(best):
-                for name, values in list(plan.system.tune.items())[step : step + 1]:
-                    candidates += [
-                        (index, plan),
-                        *((index, plan._replace(settings=plan.settings | {name: value})) for value in values),
-                    ]
-            log.info("Tuning on dev: %d candidates", len(candidates))
-            outcomes = self.outcomes([plan for _, plan in candidates], conditions, "Tuning")
-            fewest: dict[int, int] = {}
-            for (index, plan), own in zip(candidates, outcomes, strict=True):
-                errors = errors_of(items, own).errors
-                if errors < fewest.get(index, errors + 1):
-                    best[index], fewest[index] = plan, errors
-        return best
+    @property
+    def needs_sources(self) -> bool:
+        return any(plugin.is_oracle for plugin in self.pipeline.plugins)
 
+    def __call__(self, trial: Trial) -> list[Hypothesis]:
+        """One for each talker, in no set order."""
+        if self._baseline:
+            return [self._by_baseline(self._baseline, trial)]
+        if trial.second and self.system.sources == 1:
+            return self._one_after_the_other(trial)
+        return list(map(Hypothesis.of, self.explain(trial)))
 
-def _sample(conditions: Sequence[Condition], count: int) -> dict[Condition, list[int]]:
-    """Which strings to measure in each condition. The noisy conditions share `count` evenly."""
-    noisy = [condition for condition in conditions if condition.snr_db is not None]
-    samples: dict[Condition, list[int]] = {condition: [] for condition in conditions}
-    # In a random order, because an even step through the conditions could always land on one SNR.
-    for turn, index in enumerate(seeded(conditions[0].seed, "measured").permutation(len(noisy))):
-        condition, share = noisy[index], count // len(noisy) + (turn < count % len(noisy))
-        order = seeded(condition.seed, "measured", condition.name, condition.repeat).permutation(
-            len(speech_of(condition))
-        )
-        samples[condition] = sorted(order[:share].tolist())
-    return samples
+    def explain(self, trial: Trial) -> list[Explanation]:
+        return self._decoders[0].explanations(self._scene(trial))
 
+    def _scene(self, trial: Trial) -> Scene:
+        if self.system.mask_dir:  # The mask is looked up by id and remembered, so that no plug-in sees the id.
+            self.pipeline.mask(trial.scene_of(trial.scene.samples, trial.file_id))
+        return OracleScene(trial.scene, trial.sources) if self.needs_sources else trial.scene
 
-def _describe(tool: tuple[FrontEnd, Path, str], condition: Condition) -> list[dict[str, Any]]:
-    front_end, model, model_digest = tool
-    return [
-        described(make_trial(condition, speech, front_end), condition.placement, speech, model, model_digest)._asdict()
-        for speech in speech_of(condition)
-    ]
+    def _one_after_the_other(self, trial: Trial) -> list[Hypothesis]:
+        """Decode, take away the speech that was chosen, and decode the rest. It is told who talks, and who is louder."""
+        by_speaker = {one.pipeline.candidates[0].acoustic.model.speaker: one for one in self._decoders}
+        talkers = sorted((one.item for one in trial.by_talker), key=lambda item: -(item.snr_db or 0))
+        louder, quieter = (by_speaker.get(item.speaker, self._decoders[0]) for item in talkers)
+        first = Hypothesis.of(louder.explanations(trial.scene)[0])
+        second = Hypothesis.of(quieter.explanations(trial.scene_of(trial.scene.samples - first.speech()))[0])
+        return [first, second]
+
+    def _by_baseline(self, baseline: Baseline, trial: Trial) -> Hypothesis:
+        if not self.system.imputation:
+            (evidence,) = self.pipeline.mask(self._scene(trial)).by_source()
+            spans = baseline.spans(trial.scene, evidence if self.system.is_masked else None)
+            return Hypothesis(spans, trial.scene, evidence.speech, partial(baseline.gains, evidence))
+        (explanation,) = self.explain(trial)
+        if self.system.imputation == "truth":  # The upper bound for any imputation under this mask.
+            repaired_db = np.where(explanation.mask > 0.5, trial.scene.ratemap, trial.sources[0].ratemap)
+        else:
+            repaired_db = self._impute(explanation)
+        spans = baseline.spans_from_mel(repaired_mel_power(trial.scene, repaired_db))
+        return Hypothesis.of(explanation)._replace(spans=spans, fragments=None)
 
 
-def _run_condition(front_end: FrontEnd, job: tuple[Condition, list[Plan], list[int]]) -> list[tuple[Outcome, ...]]:
-    condition, plans, measured = job
-    systems = [build_system(plan) for plan in plans]
-    trials = enumerate(make_trial(condition, speech, front_end) for speech in speech_of(condition))
-    by_trial = ([_attempt(system, trial, number in measured) for system in systems] for number, trial in trials)
-    by_plan = list(zip(*by_trial, strict=True))
-    for plan, outcomes in zip(plans, by_plan, strict=True):
-        if all(outcome.failure for outcome in outcomes):
-            raise FragdecError(f"{plan.system.name}: {outcomes[0].failure}")
-    return by_plan
-
-
-def _attempt(system: Callable[[Trial], Hearing], trial: Trial, measured: bool) -> Outcome:
-    """One bad mask costs only its mixture."""
-    try:
-        return outcome_of(system(trial), trial, measured)
-    except FragdecError as error:
-        return Outcome((), failure=str(error))
+def load_systems(configs: Sequence[SystemConfig]) -> list[LoadedSystem]:
+    shared_masks: dict[object, MaskEstimator] = {}
+    return [LoadedSystem(config, shared_masks) for config in configs]

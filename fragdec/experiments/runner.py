@@ -1,94 +1,114 @@
-"""Run a recipe from training to its tables and its report."""
+"""Run a recipe: train, plan each experiment's jobs and tune their systems, decode, and write the tables and the report."""
 
 import shutil
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from matplotlib.figure import Figure
+
 from fragdec.batch import Workers
-from fragdec.experiments.classifier_study import Findings
-from fragdec.experiments.classifiers import Classifiers
-from fragdec.experiments.folds import FoldStudy
-from fragdec.experiments.materials import Materials
-from fragdec.experiments.parts import find_parts
+from fragdec.evaluation.results import Results
+from fragdec.evaluation.scoresheet import Scoresheet
+from fragdec.evaluation.versions import versions
+from fragdec.experiments.cache import Cache, digest
+from fragdec.experiments.dataset import Dataset
+from fragdec.experiments.designs import Experiment, holdout, noise, room, talkers
+from fragdec.experiments.jobs import exhibit, run_jobs
 from fragdec.experiments.recipe import Recipe
-from fragdec.experiments.recognition import Laboratory
-from fragdec.experiments.store import Store, digest
-from fragdec.experiments.study import Study
-from fragdec.experiments.supplies import Supplies
-from fragdec.experiments.system_study import SystemStudy
-from fragdec.experiments.talker_study import TalkerStudy
+from fragdec.experiments.recognition import SystemConfig, load_systems
+from fragdec.experiments.run import Run
+from fragdec.experiments.trained.auxiliary import exemplars_path, weights_path
+from fragdec.experiments.trained.networks import network_path
+from fragdec.experiments.trained.words import model_path
 from fragdec.formats.files import write_atomically, write_lines
 from fragdec.models.jsgf import read_jsgf
 from fragdec.plugins import start_run
 from fragdec.reports.page import Chapter, write_report
+from fragdec.reports.plots import save_figure, wer_figure
+from fragdec.reports.tables import counts_csv, snrs_db
 
 REPORT = "report.html"
 
 
-class Run(NamedTuple):
+class Finished(NamedTuple):
     tables: str  # Markdown.
     folder: Path  # Named by all that went into it, so a changed recipe or plug-in never overwrites earlier results.
     problems: list[str]  # A line for each recording or mask that could not be used.
 
 
-def run_recipe(recipe: Recipe, name: str, folder: Path, workers: Workers, allow_pipes: bool = False) -> Run:
+def run_recipe(recipe: Recipe, name: str, folder: Path, workers: Workers, allow_pipes: bool = False) -> Finished:
     start_run(workers.run_id)
     # A misnamed plug-in or a bad grammar should fail now, and not after the training.
-    for system in [*recipe.systems, *(recipe.classifier.systems if recipe.classifier else [])]:
-        find_parts(system.mask, system.mask_dir, system.fragments, system.prior)
+    load_systems([SystemConfig(system, {}) for system in recipe.every_system])
     if recipe.grammar:
         read_jsgf(recipe.grammar)
-    store, supplies = Store(folder.absolute() / "work"), Supplies(recipe, allow_pipes)
-    materials = Materials(supplies, store, workers)
-    trained = {} if recipe.folds else _train(materials)
-    studies = _studies(materials, Laboratory(store, workers, recipe.front_end))
-    output = folder / f"{name}-{digest(recipe, [study.identity for study in studies])[:8]}"
-    for file_name, path in trained.items():
-        with write_atomically(output / file_name) as temporary:
-            shutil.copyfile(path, temporary)
-    written = [study.write(output) for study in studies]
-    chapters = [own.chapter for own in written]
-    failures = [failure for chapter in chapters for failure in _failures(chapter)]
-    text, gaps = "\n".join(table.markdown() for own in written for table in own.tables), ""
-    if problems := supplies.problems + failures:
-        gaps = f"Recordings left out: {len(supplies.problems)}. Failures counted as deletions: {len(failures)}."
-        text += f"\n{gaps}\n"
-    write_lines(output / "results.md", [f"# {name}", "", recipe.description, "", *text.splitlines()])
+    run = Run(Dataset(recipe, allow_pipes), Cache(folder.absolute() / "work"), workers)
+
+    trained = {} if recipe.folds else _train(run)
+    experiments = list(_plan(run))
+    trained |= {file: path for experiment in experiments for file, path in experiment.trained.items()}
+    about = {"recipe": recipe.model_dump(mode="json")}
+    found = [
+        replace(run_jobs(run, one.jobs, "Decoding"), about=about | {"versions": versions()}, measure=one.measure)
+        for one in experiments
+    ]
+
+    output = folder / f"{name}-{digest(recipe, [path.name for path in trained.values()], found)[:8]}"
+    _write_files(output, trained)
+    tables, chapters = [], []
+    for experiment, results in zip(experiments, found, strict=True):
+        sheet, prefix = Scoresheet.of(results), experiment.prefix
+        summary = experiment.summarise(sheet)
+        results.save(output / f"{prefix}results.json")
+        plots = {f"{prefix}wer.png": wer_figure(sheet)} if len(snrs_db(results)) > 1 else {}
+        _write_files(output, {f"{prefix}counts.csv": counts_csv(sheet), **plots, **summary.files})
+        tables += [table.markdown() for table in summary.tables]
+        chapters.append(Chapter(sheet, summary.parts, partial(exhibit, experiment.jobs), summary.title, summary.note))
+
+    left_out, failures = run.dataset.problems, [failure for results in found for failure in _failures(results)]
+    gaps = f"Recordings left out: {len(left_out)}. Failures counted as deletions: {len(failures)}."
+    warnings = [gaps] if left_out or failures else []
+    text = "\n".join([*tables, *(f"{warning}\n" for warning in warnings)])
+    _write_files(output, {"results.md": f"# {name}\n\n{recipe.description}\n\n{text}"})
     chapters = chapters or [Chapter(None, [f"This recipe tests nothing. It trained {', '.join(trained)}."])]
-    write_report(
-        output / REPORT,
-        name,
-        chapters,
-        f"{recipe.description} {gaps}".strip(),
-        {"recipe": recipe.model_dump(mode="json")},
-    )
-    return Run(text, output, problems)
+    write_report(output / REPORT, name, chapters, " ".join([recipe.description, *warnings]).strip(), about)
+    return Finished(text, output, left_out + failures)
 
 
-def _train(materials: Materials) -> dict[str, Path]:
+def _train(run: Run) -> dict[str, Path]:
     """The files that the recipe asks for, by the names that they get beside its results."""
-    paths = [materials.model_path, materials.network_path, materials.voices_path]
-    paths += [materials.weights_path(), materials.exemplars_path]
-    return {path.name.partition("-")[2]: path for path in paths if path.parent == materials.store.folder}
+    paths = model_path(run), network_path(run, 1), network_path(run, 2), weights_path(run), exemplars_path(run)
+    return {path.name.partition("-")[2]: path for path in paths if path.parent == run.cache.folder}
 
 
-def _studies(materials: Materials, laboratory: Laboratory) -> list[Study]:
-    recipe, studies = materials.recipe, list[Study]()
+def _plan(run: Run) -> Iterator[Experiment]:
+    recipe = run.recipe
     if recipe.classifier:
-        studies.append(Findings(Classifiers(recipe.classifier, materials)))
-    if recipe.systems:
-        studies.append((FoldStudy if recipe.folds else SystemStudy)(materials, laboratory))
-    if recipe.two_talkers:
-        studies += [TalkerStudy(materials, corpus) for corpus in dict.fromkeys(recipe.two_talkers.corpora)]
-    return studies
+        yield room.plan(run, recipe.classifier)
+    if recipe.testing:
+        yield holdout.plan(run, recipe.testing) if recipe.folds else noise.plan(run, recipe.testing)
+    if table := recipe.two_talkers:
+        yield from (talkers.plan(run, table, corpus) for corpus in dict.fromkeys(table.corpora))
 
 
-def _failures(chapter: Chapter) -> list[str]:
-    if not chapter.sheet:
-        return []
+def _write_files(folder: Path, files: Mapping[str, str | Figure | Path]) -> None:
+    for name, content in files.items():
+        if isinstance(content, str):
+            write_lines(folder / name, content.splitlines())
+        elif isinstance(content, Figure):
+            save_figure(content, folder / name)
+        else:
+            with write_atomically(folder / name) as temporary:
+                shutil.copyfile(content, temporary)
+
+
+def _failures(results: Results) -> list[str]:
     return [
         f"{system.name}: {item.id}: {outcome.failure}"
-        for system in chapter.sheet.results.systems
-        for item, outcome in zip(chapter.sheet.items, system.outcomes, strict=True)
+        for system in results.systems
+        for item, outcome in zip(results.items, system.outcomes, strict=True)
         if outcome.failure
     ]

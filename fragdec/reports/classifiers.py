@@ -9,11 +9,12 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from fragdec.evaluation.mask_errors import MaskCounts, count_cells
-from fragdec.evaluation.results import Item, Results
+from fragdec.evaluation.results import Item
+from fragdec.evaluation.scoresheet import Scoresheet
 from fragdec.frontend.grid import FRAMES_PER_S
 from fragdec.reports.exports import as_csv
 from fragdec.reports.plots import plain
-from fragdec.reports.tables import Table, having, is_noisy, snrs_db
+from fragdec.reports.tables import Table, having, noises_of, snrs_db
 
 _MISSED, _FALSE_ALARM = "#0072b2", "#e69f00"
 
@@ -23,26 +24,26 @@ class Scored(NamedTuple):
     provenance: dict[str, Any]
     cells: np.ndarray  # (mixtures, the fields of MaskCounts)
 
-    def counts(self, kept: Sequence[bool] | slice = slice(None)) -> MaskCounts:
+    def counts(self, kept: np.ndarray | slice = slice(None)) -> MaskCounts:
         return MaskCounts(*self.cells[kept].sum(axis=0).tolist())
 
 
-def accuracy_tables(scored: Sequence[Scored], results: Results, about: str) -> list[Table]:
-    """The first of the results' systems are the classifiers."""
+def accuracy_tables(scored: Sequence[Scored], sheet: Scoresheet, about: str) -> list[Table]:
+    """The first of the sheet's systems are the classifiers."""
     overall = [["classifier", "accuracy", "HIT-FA", "commoner label", "WER"]]
     training = [["classifier", "kernel", "frames", "C", "gamma", "validated accuracy", "CPU seconds"]]
-    columns = {item.noise: having(noise=item.noise) for item in results.items}
-    columns |= {f"{snr_db:g} dB": having(snr_db=snr_db) for snr_db in snrs_db(results)}
+    columns = {noise: having(sheet, noise=noise) for noise in noises_of(sheet)}
+    columns |= {f"{snr_db:g} dB": having(sheet, snr_db=snr_db) for snr_db in snrs_db(sheet.results)}
     by_condition = [["classifier", *columns]]
-    for one, system in zip(scored, results.systems, strict=False):
-        counts, wer = one.counts(), results.errors(system, is_noisy).rate_percent
+    for system, one in enumerate(scored):
+        counts, wer = one.counts(), sheet.total(system).rate_percent
         figures = (counts.accuracy_percent, counts.hit_minus_false_alarm, counts.commoner_label_percent, wer)
         overall.append([one.name, *(f"{figure:.1f}" for figure in figures)])
-        parts = (one.counts(list(map(keep, results.items))) for keep in columns.values())
+        parts = map(one.counts, columns.values())
         by_condition.append([one.name, *(f"{part.accuracy_percent:.1f}" for part in parts)])
         training.append([one.name, *_training(**one.provenance)])
     return [
-        Table(f"Mask classifiers, in percent, over all channels of {len(results.items)} mixtures: {about}", overall),
+        Table(f"Mask classifiers, in percent, over all channels of {len(sheet.items)} mixtures: {about}", overall),
         Table("Accuracy in percent, by noise and by SNR", by_condition),
         Table("What cross-validation chose, and the time that it and the training took", training),
     ]
@@ -58,11 +59,12 @@ def _training(
 
 def cell_counts_csv(scored: Sequence[Scored], items: Sequence[Item]) -> str:
     conditions = [(item.noise, item.snr_db) for item in items]
+    groups = {one: np.flatnonzero([own == one for own in conditions]) for one in dict.fromkeys(conditions)}
     rows: list[list[object]] = [["classifier", "frames", "noise", "snr_db", *MaskCounts._fields]]
     rows += [
-        [one.name, one.provenance["frames"], *condition, *one.counts([own == condition for own in conditions])]
+        [one.name, one.provenance["frames"], *condition, *one.counts(kept)]
         for one in scored
-        for condition in dict.fromkeys(conditions)
+        for condition, kept in groups.items()
     ]
     return as_csv(rows)
 

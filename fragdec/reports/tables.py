@@ -3,17 +3,17 @@
 import operator
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple
 from typing import Any, NamedTuple
 
-from fragdec.evaluation.intervals import error_reduction
-from fragdec.evaluation.results import CLEAN, Item, Results, errors_of
-from fragdec.evaluation.word_errors import WordErrors
-from fragdec.reports.cells import Cell, Number
-from fragdec.reports.exports import Rows, as_csv, as_latex, as_values
+import numpy as np
 
-Selection = Callable[[Item], bool]
+from fragdec.evaluation.intervals import reduction_interval
+from fragdec.evaluation.results import CLEAN, Results
+from fragdec.evaluation.scoresheet import Scoresheet
+from fragdec.reports.cells import Cell, Number, numbers
+from fragdec.reports.exports import Rows, as_csv, as_latex, as_values
 
 _FIGURES = re.compile(r"[-+]?\d.*")
 
@@ -55,44 +55,38 @@ class Table(NamedTuple):
         return as_latex(self.title, self.rows)
 
 
-def having(**wanted: object) -> Selection:
-    return lambda item: all(getattr(item, name) == value for name, value in wanted.items())
+def having(sheet: Scoresheet, **wanted: object) -> np.ndarray:
+    """The positions of the items that have these values. A list stands for any of its own."""
+    choices = {name: value if isinstance(value, list) else [value] for name, value in wanted.items()}
+    return np.flatnonzero([all(getattr(item, name) in own for name, own in choices.items()) for item in sheet.items])
 
 
-def _among(noises: Sequence[str], corpora: Sequence[str]) -> Selection:
-    return lambda item: item.noise in noises and item.corpus in corpora
-
-
-def is_noisy(item: Item) -> bool:
-    return item.noise != CLEAN
+def noises_of(sheet: Scoresheet) -> list[str]:
+    return list(dict.fromkeys(item.noise for item in sheet.items if item.noise != CLEAN))
 
 
 def snrs_db(results: Results) -> list[float]:
     return sorted({item.snr_db for item in results.items if item.snr_db is not None}, reverse=True)
 
 
-def wer_table(results: Results, title: str, columns: dict[str, Selection]) -> Table:
-    columns = {name: keep for name, keep in columns.items() if any(map(keep, results.items))}
-    rows = [
-        [system.label, *(f"{results.errors(system, keep).rate_percent:.1f}" for keep in columns.values())]
-        for system in results.systems
+def wer_table(sheet: Scoresheet, title: str, columns: dict[str, np.ndarray]) -> Table:
+    columns = {name: kept for name, kept in columns.items() if len(kept)}
+    rows: list[list[Cell]] = [
+        [label, *numbers(sheet.total(system, kept).rate_percent for kept in columns.values())]
+        for system, label in enumerate(sheet.labels)
     ]
     return Table(title, [["system", *columns], *rows])
 
 
-def summary_tables(results: Results) -> list[Table]:
-    noises = dict.fromkeys(item.noise for item in results.items)
-    by_noise = {noise: having(noise=noise) for noise in noises} | {"all noise": is_noisy}
-    corpora, noisy = sorted({item.corpus for item in results.items}), [noise for noise in noises if noise != CLEAN]
-    by_corpus = {f"{corpus} in noise": _among(noisy, [corpus]) for corpus in corpora}
-    by_snr = {f"{snr_db:g} dB": having(snr_db=snr_db) for snr_db in snrs_db(results)}
-    tables = [wer_table(results, f"{results.measure} in percent by noise, over all SNRs", by_noise)]
-    if by_snr and len(corpora) > 1:
-        tables.append(
-            wer_table(results, f"{results.measure} in percent by SNR and corpus, over all noises", by_snr | by_corpus)
-        )
-    elif by_snr:
-        tables.append(wer_table(results, f"{results.measure} in percent by SNR, over all noises", by_snr))
+def summary_tables(sheet: Scoresheet) -> list[Table]:
+    results, noises, corpora = sheet.results, noises_of(sheet), sorted({item.corpus for item in sheet.items})
+    by_noise = {noise: having(sheet, noise=noise) for noise in [CLEAN, *noises]}
+    by_noise["all noise"] = having(sheet, noise=noises)
+    by_corpus = {f"{corpus} in noise": having(sheet, noise=noises, corpus=corpus) for corpus in corpora}
+    tables = [wer_table(sheet, f"{sheet.measure} in percent by noise, over all SNRs", by_noise)]
+    if by_snr := {f"{snr_db:g} dB": having(sheet, snr_db=snr_db) for snr_db in snrs_db(results)}:
+        factors, columns = ("SNR and corpus", by_snr | by_corpus) if len(corpora) > 1 else ("SNR", by_snr)
+        tables.append(wer_table(sheet, f"{sheet.measure} in percent by {factors}, over all noises", columns))
     purities = [
         [system.label, f"{100 * sum(outcome.pure_cells for outcome in system.outcomes) / cells:.1f}"]
         for system in results.systems
@@ -102,31 +96,29 @@ def summary_tables(results: Results) -> list[Table]:
     return [*tables, Table(title, [["system", "purity"], *purities])] if purities else tables
 
 
-def comparison_table(results: Results, pairs: Iterable[tuple[str, str, Sequence[str]]]) -> Table:
-    """Each pair is a system, its baseline, and the noises to compare them in."""
-    systems, corpora = (
-        {system.name: system for system in results.systems},
-        sorted({item.corpus for item in results.items}),
-    )
+def comparison_table(sheet: Scoresheet, pairs: Iterable[tuple[str, str, list[str]]]) -> Table:
+    """Each pair is a system, its baseline, and the noises to compare them in. With none named, it is all of them."""
+    names, corpora = [system.name for system in sheet.results.systems], sorted({item.corpus for item in sheet.items})
     rows: list[list[Cell]] = [["comparison", "all", *corpora]]
     for system, baseline, noises in pairs:
-        rows.append([f"{systems[system].label} against {systems[baseline].label}, in {' and '.join(noises)}"])
-        for kept in (corpora, *([corpus] for corpus in corpora)):
-            found = error_reduction(results, systems[system], systems[baseline], _among(noises, kept))
-            rows[-1].append(Number(*found))
-    return Table("Percent fewer errors, with paired 95% intervals that resample strings", rows)
+        ours, theirs, where = names.index(system), names.index(baseline), " and ".join(noises) or "all noises"
+        rows.append([f"{sheet.labels[ours]} against {sheet.labels[theirs]}, in {where}"])
+        for corpus in (corpora, *corpora):
+            errors = sheet.pooled(sheet.units.codes, having(sheet, noise=noises or noises_of(sheet), corpus=corpus))[0]
+            rows[-1].append(Number(*reduction_interval(errors[ours], errors[theirs])))
+    return Table(f"Percent fewer errors, with paired 95% intervals that resample {sheet.units.name}", rows)
 
 
-def counts_csv(results: Results) -> str:
+def counts_csv(sheet: Scoresheet) -> str:
     """The raw counts behind every table."""
-    factors = list(dict.fromkeys(name for item in results.items for name in item.factors))
+    factors = list(dict.fromkeys(name for item in sheet.items for name in item.factors))
+    cells = defaultdict(list)
+    for index, item in enumerate(sheet.items):
+        cells[item.noise, item.snr_db, item.corpus, *map(item.factors.get, factors)].append(index)
     headings = ["system", "noise", "snr_db", "corpus", *factors, "words", "substitutions", "deletions", "insertions"]
-    rows: list[Sequence[object]] = [headings]
-    for system in results.systems:
-        counts: dict[tuple[object, ...], WordErrors] = defaultdict(WordErrors)
-        for item, outcome in zip(results.items, system.outcomes, strict=True):
-            counts[item.noise, item.snr_db, item.corpus, *map(item.factors.get, factors)] += errors_of(
-                [item], [outcome]
-            )
-        rows += [[system.label, *cell, *astuple(errors)] for cell, errors in counts.items()]
-    return as_csv(rows)
+    rows: list[Sequence[object]] = [
+        [label, *cell, *astuple(sheet.total(system, np.array(kept)))]
+        for system, label in enumerate(sheet.labels)
+        for cell, kept in cells.items()
+    ]
+    return as_csv([headings, *rows])

@@ -2,14 +2,10 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import (
-    Field,
-    PositiveInt,
-    model_validator,
-)
+from pydantic import Field, PositiveInt, model_validator
 
-from fragdec.experiments.recipe_fields import Choices, Decibels, Table
-from fragdec.experiments.recipe_tables import System
+from fragdec.experiments.schema.fields import Choices, Decibels, Table
+from fragdec.experiments.schema.systems import System, refuse_repeats
 from fragdec.masks.classifier_features import Feature
 from fragdec.training.classifier import MOST_RBF_FRAMES, Kernel
 
@@ -18,7 +14,7 @@ class ClassifierRow(Table):
     name: str = Field(pattern=r"^\w[\w-]*$")  # It names the classifier's file.
     features: list[Feature]
     kernel: Kernel = "linear"
-    frames: int | None = Field(None, ge=100)  # All of the study's, by default.
+    frames: int | None = Field(None, ge=100)  # All of the table's, by default.
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -27,7 +23,7 @@ class ClassifierRow(Table):
         return self
 
 
-class ClassifierStudy(Table):
+class ClassifierTable(Table):
     """Mask classifiers, and other systems, on two-microphone mixtures in a room."""
 
     split: Literal["dev", "test"]
@@ -65,9 +61,7 @@ class ClassifierStudy(Table):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        names = [one.name.lower() for group in (self.rows, self.systems) for one in group]
-        if repeated := {name for name in names if names.count(name) > 1}:
-            raise ValueError(f"two rows are named {repeated.pop()!r}")
+        refuse_repeats(one.name.lower() for group in (self.rows, self.systems) for one in group)
         if self.featured not in (None, self.featured_row.name):
             raise ValueError(f"featured names {self.featured!r}, which is not a row")
         if any(system.tune or system.mask_dir or system.recogniser != "fragdec" for system in self.systems):

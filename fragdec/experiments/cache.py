@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -36,18 +35,11 @@ def _own_digest() -> bytes:
 
 
 @dataclass(frozen=True)
-class Store:
+class Cache:
     folder: Path
 
     def path(self, name: str, *depends_on: Any) -> Path:
         return self.folder / f"{digest(*depends_on)}-{name}"
-
-    def file(self, name: str, depends_on: Any, write: Callable[[Path], None]) -> Path:
-        """`write` must be atomic, so that a file which exists is whole."""
-        path = self.path(name, depends_on)
-        if not path.exists():
-            write(path)
-        return path
 
 
 def write_json(path: Path, value: Any) -> None:

@@ -5,15 +5,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fragdec.corpora.placements import Placement
+from fragdec.corpora.rooms import Room
 from fragdec.corpora.sources import Source, survey
 from fragdec.evaluation.results import CLEAN
 from fragdec.experiments.recipe import Recipe
-from fragdec.experiments.recipe_tables import Mixing
-from fragdec.experiments.trials import Condition
+from fragdec.experiments.schema.classifier import ClassifierTable
+from fragdec.experiments.schema.tables import Mixing
+from fragdec.experiments.trials.noise import NoiseCondition
+from fragdec.experiments.trials.room import RoomCondition
 
 
 @dataclass(frozen=True)
-class Supplies:
+class Dataset:
     recipe: Recipe
     allow_pipes: bool = False
     _surveyed: dict[Path, Source] = field(default_factory=dict)
@@ -21,9 +24,9 @@ class Supplies:
     def speech(self, split: str) -> str | Source:
         """The name of a built-in corpus, or the user's own recordings."""
         corpus = self.recipe.corpus
-        return corpus.name or self._survey(corpus.path_of(split), self.recipe.front_end.sample_rate)
+        return corpus.name or self._survey(getattr(corpus, split), self.recipe.front_end.sample_rate)
 
-    def conditions(self, mixing: Mixing, split: str | None = None) -> list[Condition]:
+    def conditions(self, mixing: Mixing, split: str | None = None) -> list[NoiseCondition]:
         recipe, split = self.recipe, split or mixing.split
         noisy = [
             (noise, snr_db, repeat)
@@ -34,12 +37,22 @@ class Supplies:
         cells = [(CLEAN, None, 0), *noisy] if mixing.clean else noisy
         own_noises = {name: self._survey(path) for name, path in recipe.noises.items() if name in mixing.noises}
         sample_rate = recipe.sample_rate or recipe.front_end.sample_rate
-        common = mixing.strings, recipe.seed, sample_rate, self.speech(split)
+        common = mixing.strings, recipe.seed, sample_rate, self.speech(split), recipe.front_end
         placements: Sequence[Placement | None] = mixing.placements.combinations if mixing.placements else [None]
         return [
-            Condition(split, noise, snr_db, repeat, *common, own_noises.get(noise), placement)
+            NoiseCondition(split, noise, snr_db, repeat, *common, own_noises.get(noise), placement)
             for noise, snr_db, repeat in dict.fromkeys(cells)
             for placement in placements
+        ]
+
+    def room_conditions(self, table: ClassifierTable, split: str, mixtures: int) -> list[RoomCondition]:
+        """The mixtures take the conditions in turn."""
+        dry = self.conditions(Mixing(split=table.split, noises=table.noises, snrs_db=table.snrs_db, clean=False), split)
+        shift_m = 0 if split == "train" else table.talker_shift_m
+        room = Room(table.reverberation_s, table.spacing_m, table.talker_distance_m, dry[0].sample_rate, shift_m)
+        return [
+            RoomCondition(own, room, table.places, tuple(range(first, mixtures, len(dry))))
+            for first, own in enumerate(dry[:mixtures])
         ]
 
     @property

@@ -1,29 +1,16 @@
-"""The tables that any recipe may have."""
+"""What a recipe trains on and is tested on."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import fields
 from itertools import product
-from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import (
-    Field,
-    NonNegativeInt,
-    PositiveInt,
-    TypeAdapter,
-    ValidationError,
-    model_validator,
-)
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from fragdec.corpora.noises import CLASSES
 from fragdec.corpora.placements import PATTERNS, Placement
-from fragdec.experiments.recipe_fields import Decibels, Located, NameOrPlugin, Rate, Table
-from fragdec.fragments.prior import ONSETS, PERIODICITY
-from fragdec.settings import Settings
-from fragdec.training.baselines import BaselineSettings
+from fragdec.experiments.schema.fields import Decibels, Located, Rate, Table
+from fragdec.experiments.schema.systems import TwoTalkerSystem, refuse_repeats
 
-LEFT_OUT_CUES = {"no-periodicity": PERIODICITY, "no-onsets": ONSETS}  # The priors that are fitted again without a cue.
 _MOST_PLACEMENTS = 1000
 
 
@@ -37,9 +24,6 @@ class Corpus(Table):
 
     def has(self, split: str) -> bool:
         return bool(self.name or getattr(self, split))
-
-    def path_of(self, split: str) -> Path:
-        return getattr(self, split)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -134,50 +118,32 @@ class Tuning(Mixing):
     snrs_db: list[Decibels] = [5]
 
 
-class System(Table):
-    name: str
-    recogniser: Literal["fragdec", "mfcc-clean", "mfcc-noisy"] = "fragdec"
-    mask: NameOrPlugin = "none"
-    mask_dir: Located | None = None
-    method: Literal["fragments", "fixed"] = "fixed"
-    fragments: NameOrPlugin = "grouped"
-    prior: NameOrPlugin = "cues"
-    imputation: Literal["states", "exemplars", "truth"] | None = None
-    settings: dict[str, Any] = {}
-    tune: dict[str, list[Any]] = {}
+class TwoTalkers(Table):
+    split: Literal["dev", "test"]
+    corpora: list[Literal["fsdd", "an4"]] = Field(["fsdd", "an4"], min_length=1)
+    levels_db: list[Decibels] = Field(min_length=1)  # Of one talker over the other.
+    pairs: PositiveInt = Field(60, le=5000)  # In each group.
+    tuning_pairs: PositiveInt = Field(10, le=5000)
+    measured: NonNegativeInt = 4  # Pairs in each group, whose masks and signals are measured.
+    adaptation_utterances: PositiveInt | None = None  # For each speaker. All of the training split's, by default.
+    systems: list[TwoTalkerSystem] = Field(min_length=1)
+
+    def systems_for(self, corpus: str) -> list[TwoTalkerSystem]:
+        """AN4's test speakers are not in its training split, and say too little to adapt to."""
+        return [system for system in self.systems if corpus == "fsdd" or system.models == "bundled"]
 
     @model_validator(mode="after")
-    def _check_parts(self) -> Self:
-        if self.mask_dir and self.mask != "none":
-            raise ValueError("give mask or mask_dir, and not both")
-        if self.method != "fragments" and (self.fragments, self.prior) != ("grouped", "cues"):
-            raise ValueError('fragments and prior need method = "fragments"')
-        if self.imputation and (self.recogniser == "fragdec" or (self.mask == "none" and not self.mask_dir)):
-            raise ValueError("imputation needs a mask, and one of the MFCC recognisers")
+    def _check(self) -> Self:
+        refuse_repeats(system.name for system in self.systems)
+        if not all(map(self.systems_for, self.corpora)):
+            raise ValueError('an4 needs a system with models = "bundled"')
         return self
-
-    @model_validator(mode="after")
-    def _check_settings(self) -> Self:
-        kind = Settings if self.recogniser == "fragdec" else BaselineSettings
-        tried = [(name, value) for name, values in self.tune.items() for value in values]
-        check_settings(kind, [*self.settings.items(), *tried], self.recogniser)
-        return self
-
-
-def check_settings(kind: type, settings: Iterable[tuple[str, Any]], recogniser: str) -> None:
-    for name, value in settings:
-        if name not in {field.name for field in fields(kind)}:
-            raise ValueError(f"{name!r} is not a setting of {recogniser}")
-        try:
-            TypeAdapter(kind).validate_python({name: value})
-        except ValidationError as error:
-            raise ValueError(f"{name} = {value!r}: {error.errors()[0]['msg']}") from None
 
 
 class Comparison(Table):
     system: str
     baseline: str
-    noises: list[str]
+    noises: list[str] = []  # All of them, by default.
 
 
 class Fold(Table):

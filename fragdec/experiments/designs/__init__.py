@@ -1,0 +1,52 @@
+"""The experiments that a recipe can hold. Each module says which jobs to run, and which tables to make of them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from matplotlib.figure import Figure
+
+from fragdec.corpora.strings import seeded
+from fragdec.evaluation.scoresheet import Scoresheet
+from fragdec.experiments.configuration import configure
+from fragdec.experiments.jobs import Job
+from fragdec.experiments.run import Run
+from fragdec.experiments.schema.systems import System
+from fragdec.experiments.trials import Condition
+from fragdec.experiments.tuning import tune
+from fragdec.reports.sections import Part
+from fragdec.reports.tables import Table
+
+
+class Summary(NamedTuple):
+    tables: Sequence[Table]  # To print, and for results.md.
+    parts: Sequence[Part]  # For the report, beside those that it always has.
+    files: Mapping[str, str | Figure] = {}
+    title: str = ""
+    note: str = ""
+
+
+class Experiment(NamedTuple):
+    jobs: Sequence[Job]
+    summarise: Callable[[Scoresheet], Summary]
+    trained: Mapping[str, Path] = {}  # Files to keep beside the results.
+    prefix: str = ""  # Of the names of its results.json, counts.csv and wer.png.
+    measure: str = "WER"
+
+
+def plan_jobs(
+    run: Run,
+    systems: Sequence[System],
+    conditions: Sequence[Condition],
+    tuning: Sequence[Condition] = (),
+    measured: int = 0,
+) -> list[Job]:
+    """Every system, tuned, in every condition. The noisy conditions share the `measured` trials evenly."""
+    configs = tune(run, [configure(run, system, conditions[-1]) for system in systems], tuning)
+    rng, noisy = seeded(run.seed, "measured"), [condition for condition in conditions if condition.is_noisy]
+    samples = {}
+    # In a random order, because an even step through the conditions could always land on one SNR.
+    for turn, index in enumerate(rng.permutation(len(noisy))):
+        share = measured // len(noisy) + (turn < measured % len(noisy))
+        samples[noisy[index]] = sorted(rng.permutation(len(noisy[index]))[:share].tolist())
+    return [Job(condition, configs, samples.get(condition, ())) for condition in conditions]

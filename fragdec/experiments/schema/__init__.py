@@ -1,0 +1,1 @@
+"""The tables of a recipe. docs/recipes.md describes every key."""
