@@ -14,7 +14,7 @@ def test_the_page_shows_the_fragments_and_plays_each_part_offline(page, text_fil
     folder = (tmp_path / "written").rename(tmp_path / "moved")
     requests, errors = [], []
     page.on("request", lambda request: requests.append(request.url))
-    page.on("pageerror", errors.append)
+    page.on("pageerror", lambda error: errors.append(error))
     page.goto((folder / "index.html").as_uri())
 
     assert MARKUP in page.inner_text("table") and page.title() != "run"

@@ -47,7 +47,7 @@ def test_the_page_works_offline_and_users_text_stays_text(page, report):
     requests, complaints = [], []
     page.on("request", lambda request: requests.append(request.url))
     page.on("console", lambda message: complaints.append(message.text))
-    page.on("pageerror", complaints.append)
+    page.on("pageerror", lambda error: complaints.append(error))
     page.goto(report.as_uri())
 
     assert page.title() != "run" and MARKUP in page.inner_text(".worst") and not page.locator("main b, main i").count()
