@@ -11,15 +11,15 @@ import soxr
 from rapidfuzz.distance import Levenshtein
 from sklearn.metrics import roc_auc_score
 
-from fragdec import Decoder, FrontEnd
+from fragdec import Decoder
 from fragdec.batch import ALONE
 from fragdec.evaluation.separation import si_sdr_db
 from fragdec.evaluation.word_errors import DIGIT_WORD_MAP, map_words
+from fragdec.experiments.dataset import Dataset
 from fragdec.experiments.export import export_mixtures
 from fragdec.experiments.recipe import added_systems, load_recipe
 from fragdec.experiments.runner import run_recipe
-from fragdec.experiments.supplies import Supplies
-from fragdec.experiments.trials import Condition, make_trial, speech_of
+from fragdec.experiments.trials.noise import NoiseCondition
 
 NOISES = ["steady", "events", "babble", "talker"]
 ORACLE_RECIPE = f"""
@@ -33,10 +33,10 @@ systems = [{{ name = "built-in oracle", mask = "oracle" }}]
 def confidence(folder: Path) -> None:
     """How well a word's confidence tells right words from substituted and inserted ones."""
     decoder, right, confidences = Decoder(), [], []
-    for condition in [Condition("dev", noise, snr_db, 0, None, 0) for noise in NOISES for snr_db in (10, 0)]:
-        for speech in speech_of(condition):
-            words = decoder.decode(make_trial(condition, speech, FrontEnd()).scene).words
-            heard, said = (map_words(one, DIGIT_WORD_MAP) for one in ([word.text for word in words], speech.words))
+    for condition in [NoiseCondition("dev", noise, snr_db) for noise in NOISES for snr_db in (10, 0)]:
+        for trial in condition:
+            words = decoder.decode(trial.scene).words
+            heard, said = (map_words(one, DIGIT_WORD_MAP) for one in ([word.text for word in words], trial.item.words))
             wrong = {edit.src_pos for edit in Levenshtein.editops(heard, said) if edit.tag != "insert"}
             right += [index not in wrong for index in range(len(words))]
             confidences += [word.confidence for word in words]
@@ -49,10 +49,10 @@ def confidence(folder: Path) -> None:
 def separation(folder: Path) -> None:
     """How much `separate` raises the SI-SDR of mixtures at 0 dB."""
     decoder = Decoder()
-    for condition in [Condition("dev", noise, 0, 0, None, 0) for noise in NOISES]:
+    for condition in [NoiseCondition("dev", noise, 0) for noise in NOISES]:
         gains_db = []
-        for speech in speech_of(condition):
-            mixture = make_trial(condition, speech, FrontEnd()).mixture
+        for trial in condition:
+            mixture = trial.mixture
             separated = decoder.separate(mixture.samples, mixture.sample_rate).speech
             gains_db.append(si_sdr_db(mixture.speech, separated) - si_sdr_db(mixture.speech, mixture.samples))
         print(f"{condition.noise}: {np.mean(gains_db):.1f} dB over {len(gains_db)} strings")
@@ -62,7 +62,7 @@ def stft_oracle(folder: Path) -> None:
     """An oracle mask that is computed on an STFT of exported files, beside the built-in oracle."""
     recipe, masks = folder / "oracles.toml", folder / "stft"
     recipe.write_text(ORACLE_RECIPE)
-    export_mixtures(Supplies(load_recipe(str(recipe))), folder / "export", ALONE)
+    export_mixtures(Dataset(load_recipe(str(recipe))), folder / "export", ALONE)
     masks.mkdir()
     (masks / "masks.toml").write_text("oracle = true\nstft = { sample_rate = 8000, hop = 64, fft_size = 256 }")
     for path in (folder / "export/dev/mixture").iterdir():
@@ -75,8 +75,8 @@ def stft_oracle(folder: Path) -> None:
 
 def encodings(folder: Path) -> None:
     """The share of clean strings whose words are those of the 16 kHz, 16-bit WAV file."""
-    decoder, condition = Decoder(), Condition("dev", "clean", None, 0, None, 0, 16000)
-    strings = [0.5 * speech.samples / np.abs(speech.samples).max() for speech in speech_of(condition)]
+    decoder, condition = Decoder(), NoiseCondition("dev", sample_rate=16000)
+    strings = [0.5 * speech.samples / np.abs(speech.samples).max() for speech in condition.strings]
 
     def heard(change=lambda x: x, rate=16000, suffix="wav", subtype=None):
         path = folder / f"string.{suffix}"

@@ -48,10 +48,10 @@ def run(
 
     RECIPE is a built-in name, such as "digits", or a TOML file. A run that was stopped resumes where it left off.
     """
+    from fragdec.experiments.dataset import Dataset
     from fragdec.experiments.export import export_mixtures
     from fragdec.experiments.recipe import added_systems, load_recipe
     from fragdec.experiments.runner import REPORT, run_recipe
-    from fragdec.experiments.dataset import Dataset
 
     loaded = load_recipe(recipe, quick, added_systems(**rows), rate)
     if export:

@@ -5,13 +5,10 @@ Student's t gives the width, with as many degrees of freedom as the units' sizes
 """
 
 import math
-from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-
-from fragdec.evaluation.results import Item, Results, SystemResults, errors_of
 
 FEWEST_UNITS = 5
 RESAMPLES = 2000
@@ -48,6 +45,12 @@ def difference_interval(errors: np.ndarray, others: np.ndarray, words: np.ndarra
     return Interval(difference, difference - half, difference + half) if half else Interval(difference)
 
 
+def reduction_interval(errors: np.ndarray, baseline: np.ndarray) -> Interval:
+    """How many fewer errors one system makes than its baseline on the same units, in percent of the baseline's."""
+    value, low, high = difference_interval(baseline, errors, baseline)
+    return Interval(value, low, min(high, 100))
+
+
 def _ratio(counts: np.ndarray, words: np.ndarray) -> tuple[float, float]:
     """In percent, and half the width of its interval."""
     ratio = float(100 * counts.sum() / words.sum()) if words.any() else math.nan
@@ -77,34 +80,3 @@ def margin(resampled: np.ndarray, sizes: np.ndarray) -> float:
 
     units = max(sizes.sum() ** 2 / np.square(sizes, dtype=float).sum(), 2)  # Kish's effective number.
     return float(stdtrit(units - 1, 0.975) * math.sqrt(units / (units - 1)) * np.nanstd(resampled))
-
-
-class Reduction(NamedTuple):
-    """How many fewer errors, in percent of the baseline's, with a 95% interval."""
-
-    percent: float
-    low: float
-    high: float
-
-
-def error_reduction(
-    results: Results, system: SystemResults, baseline: SystemResults, keep: Callable[[Item], bool]
-) -> Reduction:
-    """A paired bootstrap that resamples clean strings, each with all the mixtures made from it."""
-    from scipy.stats import bootstrap
-
-    by_string: dict[str, np.ndarray] = {}
-    for item, *pair in zip(results.items, system.outcomes, baseline.outcomes, strict=True):
-        if keep(item):
-            by_string[item.string] = by_string.get(item.string, 0) + np.array(
-                [errors_of([item], [one]).errors for one in pair]
-            )
-
-    def reduction(ours: np.ndarray, theirs: np.ndarray, axis: int = 0) -> np.ndarray:
-        return 100 * (theirs - ours).sum(axis) / np.maximum(theirs.sum(axis), 1)
-
-    if len(by_string) < 2:
-        return Reduction(np.nan, np.nan, np.nan)
-    errors = tuple(np.array(list(by_string.values())).T)
-    interval = bootstrap(errors, reduction, paired=True, method="percentile", random_state=0).confidence_interval
-    return Reduction(float(reduction(*errors)), float(interval.low), float(interval.high))

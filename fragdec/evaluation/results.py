@@ -50,6 +50,7 @@ class Outcome(NamedTuple):
     failure: str = ""  # Why the system gave no words, such as a bad mask file.
     times_s: Times | None = None
     measures: Mapping[str, Measure] = {}  # Of the system's mask and its signal.
+    speaker: str = ""  # Whom the system took to be talking, if it has speakers' models.
 
     @classmethod
     def from_json(cls, row: list[Any]) -> "Outcome":

@@ -140,7 +140,7 @@ class LoadedSystem:
         return OracleScene(trial.scene, trial.sources) if self.needs_sources else trial.scene
 
     def _one_after_the_other(self, trial: Trial) -> list[Hypothesis]:
-        """Decode, take away the speech that was chosen, and decode the rest. It is told who talks, and who is louder."""
+        """Decode, take the chosen speech away, and decode the rest. It is told who talks, and who is louder."""
         by_speaker = {one.pipeline.candidates[0].acoustic.model.speaker: one for one in self._decoders}
         talkers = sorted((one.item for one in trial.by_talker), key=lambda item: -(item.snr_db or 0))
         louder, quieter = (by_speaker.get(item.speaker, self._decoders[0]) for item in talkers)

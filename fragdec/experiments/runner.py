@@ -1,4 +1,4 @@
-"""Run a recipe: train, plan each experiment's jobs and tune their systems, decode, and write the tables and the report."""
+"""Run a recipe: train, plan each experiment's jobs and tune their systems, decode, and write tables and a report."""
 
 import shutil
 from collections.abc import Iterator, Mapping

@@ -8,7 +8,7 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.rates import confint_poisson
 
 from fragdec.evaluation.comparisons import friedman, holm, wilcoxon
-from fragdec.evaluation.intervals import difference_interval, rate_interval
+from fragdec.evaluation.intervals import difference_interval, rate_interval, reduction_interval
 
 TRIALS = 2000
 TRUE_PERCENT = 100 * 2 / 12
@@ -43,6 +43,18 @@ def test_equally_good_systems_seldom_differ(count, least):
         by_ranks += test is not None and test.p < 0.05
     print(f"{count} speakers: {100 * by_interval / TRIALS}% differ by interval, {100 * by_ranks / TRIALS}% by ranks")
     assert least <= by_interval / TRIALS <= 0.07 and least <= by_ranks / TRIALS <= 0.07
+
+
+@pytest.mark.parametrize("count", [30, 6])
+def test_a_reduction_covers_the_truth_when_it_differs_by_speaker(count):
+    rng, covered = np.random.default_rng(0), 0
+    for _ in range(TRIALS):
+        words, rates = speakers(rng, count)
+        ours, baseline = rng.binomial(10 * words, [rates * rng.uniform(0.6, 1, count), rates])
+        _, low, high = reduction_interval(ours, baseline)
+        covered += low <= 20 <= high
+    print(f"{count} speakers: {100 * covered / TRIALS}% covered")
+    assert 0.92 <= covered / TRIALS <= 0.99
 
 
 @pytest.mark.parametrize("count", [8, 40, 5000])

@@ -4,9 +4,9 @@ from fragdec import Exemplars, FragdecError
 from fragdec.batch import ALONE
 from fragdec.corpora.strings import digit_strings
 from fragdec.evaluation.results import Results
-from fragdec.experiments import materials
 from fragdec.experiments.recipe import load_recipe
 from fragdec.experiments.runner import run_recipe
+from fragdec.experiments.trained import words
 
 RECIPE = """
 training = { strings = 150, gaussians = 2, discriminative_rounds = 0, exemplars = 300 }
@@ -22,7 +22,7 @@ systems = [
 
 def test_repair_helps_clean_models_and_only_the_truth_is_an_oracle(corpora, text_file, tmp_path, monkeypatch):
     # Finding the digits inside other utterances would take most of the time.
-    monkeypatch.setattr(materials, "digit_tokens", lambda *_: digit_strings("train", 8000, 0))
+    monkeypatch.setattr(words, "digit_tokens", lambda *_: digit_strings("train", 8000, 0))
     folder = run_recipe(load_recipe(str(text_file("mine.toml", RECIPE))), "mine", tmp_path, ALONE).folder
     results = Results.load(folder / "results.json")
     plain, *repaired = (results.errors(system, lambda item: True).errors for system in results.systems)

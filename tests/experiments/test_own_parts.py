@@ -11,7 +11,7 @@ import soundfile
 from fragdec import Decoder, FragdecError, Model
 from fragdec.corpora import catalogue
 from fragdec.evaluation.results import Results
-from fragdec.experiments import recognition
+from fragdec.experiments import jobs
 from fragdec.experiments.recipe import load_recipe
 from fragdec.formats.utterances import find_utterances
 from fragdec.models.jsgf import read_jsgf
@@ -33,8 +33,10 @@ def run(fragdec_command, text_file, tmp_path, monkeypatch):
     text_file("mine.toml", RECIPE)
     soundfile.write(tmp_path / "fan.wav", np.random.default_rng(0).normal(0, 0.1, 80000), 16000)
     monkeypatch.chdir(tmp_path)
-    build_system, built = recognition.build_system, set()
-    monkeypatch.setattr(recognition, "build_system", lambda plan: built.add(plan.system.name) or build_system(plan))
+    load_systems, built = jobs.load_systems, set()
+    monkeypatch.setattr(
+        jobs, "load_systems", lambda configs: built.update(one.system.name for one in configs) or load_systems(configs)
+    )
 
     def run(*options):
         built.clear()
@@ -124,6 +126,12 @@ def test_masks_come_back_from_an_export_and_a_bad_one_costs_only_itself(run, tex
     result = run(*options)
     assert result.exit_code == 0 and "masks, fixed (oracle)" in result.stdout
 
+    text_file("a.py", "def blind(scene, mask):\n    assert not scene.id\n    return (mask > 0.5).astype(int)")
+    row = '{ name = "both", mask_dir = "masks", method = "fragments", fragments = "a.py:blind" }'
+    text_file("mine.toml", RECIPE.replace('"learned" }', f'"learned" }}, {row}'))
+    assert run("--rate", 16000).exit_code == 0
+    text_file("mine.toml", RECIPE)
+
     np.save("masks/knocks", np.load("masks/knocks.npy").T)
     result = run(*options)
     assert (
@@ -163,7 +171,7 @@ def test_the_quick_an4_recipe_learns_its_vocabulary_at_16_khz(corpora, fragdec_c
     vocabulary = {word for utterance in catalogue.speech("an4", "train") for word in utterance.words}
     assert model.front_end.sample_rate == 16000
     assert set(model.topology.words) == {arc.word for arc in read_jsgf(RECIPES / "an4.jsgf").arcs} == vocabulary
-    assert Decoder(model).estimator.family == "cues"
+    assert Decoder(model).pipeline.settings == Decoder(model, mask="cues").pipeline.settings
     rows = csv.DictReader((folder / "counts.csv").read_text().splitlines())
     clean = next(row for row in rows if row["system"] == "cues, fragments")
     assert sum(int(clean[kind]) for kind in ("substitutions", "deletions", "insertions")) < int(clean["words"]) / 2

@@ -7,7 +7,7 @@ from fragdec import Decoder, FragdecError, TwoTalkerDecoder
 from fragdec.corpora.mixing import mix
 from fragdec.corpora.strings import Speech, active_rms
 from fragdec.evaluation.results import Results
-from fragdec.experiments import recognition
+from fragdec.experiments import jobs
 from fragdec.experiments.recipe import built_in_recipes, load_recipe
 
 SMALL = """
@@ -62,15 +62,15 @@ def test_a_stopped_run_resumes_and_an_edited_plugin_is_run_afresh(
 ):
     plugin = text_file("mine.py", "def mask(scene): return scene.ratemap > scene.floor_db + 6")
     arguments = "run", text_file("mine.toml", SMALL.format(mask=f"{plugin}:mask")), "-o", tmp_path / "out"
-    run_condition, done = recognition._run_condition, []
+    run_job, done = jobs._run_job, []
 
-    def stopping_once(tool, job):
+    def stopping_once(aligner, systems, job):
         done.append(job[0].name)
         if len(done) == 2:
             raise KeyboardInterrupt
-        return run_condition(tool, job)
+        return run_job(aligner, systems, job)
 
-    monkeypatch.setattr(recognition, "_run_condition", stopping_once)
+    monkeypatch.setattr(jobs, "_run_job", stopping_once)
     assert fragdec_command(*arguments).exit_code != 0
     first = fragdec_command(*arguments).stdout
     assert done == ["clean", "white10", "white10", "white0"]

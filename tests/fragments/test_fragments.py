@@ -37,7 +37,9 @@ def test_the_most_important_fragments_get_the_room():
 def test_with_strong_links_the_groups_are_the_connected_regions(seed):
     rng = np.random.default_rng(seed)
     candidates = rng.random((30, 16)) < 0.55
-    regions = group_cells(candidates, rng.uniform(3, 9, (2, 30, 16)), np.ones((30, 16)), Settings(smallest=1, weakest_link=2.0))
+    regions = group_cells(
+        candidates, rng.uniform(3, 9, (2, 30, 16)), np.ones((30, 16)), Settings(smallest=1, weakest_link=2.0)
+    )
     np.testing.assert_array_equal(Fragments(regions).ids, Fragments(ndimage.label(candidates)[0] - 1).ids)
 
 

@@ -62,7 +62,7 @@ def _cell_counts(run: Run, paths: Sequence[Path], conditions: Sequence[Condition
 
 
 def _count_cells(classifiers: Sequence[Classifier], condition: Condition) -> list[list[MaskCounts]]:
-    """Each mixture is measured once. They learnt from the same mixtures, so they agree on the speakers and the place."""
+    """Each mixture is measured once. Having learnt from the same ones, they agree on the speakers and the place."""
     features = {feature for classifier in classifiers for feature in classifier.features}
     speakers, cancellers = zip(*(classifier.enrolment for classifier in classifiers), strict=True)
     enrolment, counts = Enrolment(max(speakers, key=len), max(cancellers, key=len)), []

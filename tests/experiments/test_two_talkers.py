@@ -3,19 +3,17 @@ import pytest
 
 from fragdec.corpora.strings import active_rms
 from fragdec.evaluation.results import Results
-from fragdec.experiments.talker_trials import GROUPS, Pairing, pairs_of, talker_trials
-from fragdec.frontend.grid import FrontEnd
+from fragdec.experiments.trials.talkers import GROUPS, TwoTalkerCondition
 
 
 @pytest.mark.parametrize(("corpus", "group"), [(corpus, group) for corpus, own in GROUPS.items() for group in own])
 def test_pairs_are_what_their_group_and_level_say(corpora, corpus, group):
-    pairing = Pairing("dev", corpus, group, 6, 20, 0)
-    pairs = pairs_of(pairing, 8000)
-    assert len(pairs) == 20
-    for number, (one, other) in enumerate(pairs):
+    condition = TwoTalkerCondition("dev", corpus, group, 6, 20)
+    assert len(condition) == 20
+    for (one, other), trial in zip(condition.pairs, condition, strict=True):
         assert one.id != other.id and (one.speaker == other.speaker) == (group == "same speaker")
         assert corpus == "fsdd" or (one.speaker[0] == other.speaker[0]) == (group == "same sex")
-        first, second = talker_trials(pairing, number, (one, other), FrontEnd())
+        first, second = trial.by_talker
         ratio = active_rms(first.mixture.speech, 8000) / active_rms(second.mixture.speech, 8000)
         assert 20 * np.log10(ratio) == pytest.approx(first.item.snr_db, abs=0.1) == -second.item.snr_db
         assert np.array_equal(first.scene.samples, second.scene.samples)
@@ -29,5 +27,8 @@ def test_the_quick_recipe_reports_each_corpus_and_keeps_the_speakers_models(corp
     results = Results.load(folder / "fsdd/results.json")
     errors = {system.name: results.errors(system, lambda item: True).errors for system in results.systems}
     assert errors["speaker models, joint search"] < errors["speaker models, independent decodes"]
+    for system in results.systems:
+        assert any(one.words != other.words for one, other in zip(*[iter(system.outcomes)] * 2, strict=True))
+    assert "named rightly" in printed
     assert [system.is_oracle for system in results.systems] == ["oracle" in name for name in errors]
     assert not any("speaker" in system.name for system in Results.load(folder / "an4/results.json").systems)

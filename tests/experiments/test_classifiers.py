@@ -4,14 +4,14 @@ import itertools
 import numpy as np
 import pytest
 
-from fragdec import FragdecError, FrontEnd
+from fragdec import FragdecError
 from fragdec.corpora import catalogue
 from fragdec.corpora.noises import FOLDS
 from fragdec.corpora.rooms import Room, impulse_response
 from fragdec.corpora.strings import active_rms
 from fragdec.experiments.recipe import load_recipe
-from fragdec.experiments.room_trials import RoomTrials
-from fragdec.experiments.trials import Condition
+from fragdec.experiments.trials.noise import NoiseCondition
+from fragdec.experiments.trials.room import RoomCondition
 
 ROOM = Room(0.3, 0.18, 2.0, 8000)
 SMALL = """
@@ -39,13 +39,13 @@ def test_the_room_has_its_reverberation_and_its_spacing():
 
 
 def test_mixtures_have_their_snr_no_added_silence_and_separate_folds(corpora):
-    trials = RoomTrials((Condition("train", "white", -6, 0, None, 0),), ROOM, 1, FrontEnd())
+    trials = RoomCondition(NoiseCondition("train", "white", -6), ROOM, 1, tuple(range(2000)))
     recorded = sum(len(utterance.read()[0]) for utterance in catalogue.speech("fsdd", "train"))
     assert sum(len(string.samples) for string in trials.strings) == recorded
     mixture = trials.trial(0).mixture
     speech, noise = mixture.speech.mean(axis=1), mixture.noise.mean(axis=1)
     assert 20 * np.log10(active_rms(speech, 8000) / noise.std()) == pytest.approx(-6, abs=0.01)
-    folds = {(trials.string(index).id, trials.fold(index)) for index in range(2 * len(trials.strings))}
+    folds = {(trials._string_number(index), trials.fold(index)) for index in range(2 * len(trials.strings))}
     assert len(folds) == len(trials.strings)
     groups = [*(catalogue.noise_clips("train", fold) for fold in range(FOLDS)), catalogue.noise_clips("test")]
     sources = [{path.name.split("-")[1] for paths in group.values() for path in paths} for group in groups]
