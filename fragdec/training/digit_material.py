@@ -20,7 +20,6 @@ from fragdec.training.example import Example
 from fragdec.training.phone_models import PhoneHmms, align_phones, train_phone_model
 from fragdec.training.word_models import TYPICAL_UTTERANCES, clean_levels_db, fit_normalisation
 
-SMALL_CORPORA = ("fsdd", "an4")
 _SAID_ALIKE = {"o": "oh", "owe": "oh", "won": "one", "too": "two", "fore": "four", "ate": "eight"}
 _MARGIN = frames_in(0.08)
 _FADE_S = 0.005
@@ -31,7 +30,7 @@ Aligned = tuple[Speech, list[Span]]
 
 def corpus_lexicon(corpora: Collection[str]) -> Pronunciations:
     """CMUdict, unless AN4's own few words will do."""
-    return read_pronunciations(catalogue.dictionary("an4" if set(corpora) <= set(SMALL_CORPORA) else "cmudict"))
+    return read_pronunciations(catalogue.dictionary("an4" if set(corpora) <= {"fsdd", "an4"} else "cmudict"))
 
 
 def training_speech(
@@ -43,7 +42,7 @@ def training_speech(
     """The training utterances whose words are all in the `lexicon`. Of Speech Commands, only the digits are taken."""
     chosen = [
         (corpus, one)
-        for corpus in sorted(corpora)
+        for corpus in sorted(set(corpora))
         for one in catalogue.speech(corpus, "train", all_commands)
         if one.speaker not in without_speakers
         and all(word in (DIGITS if corpus == "speech-commands" else lexicon) for word in one.words or ())
@@ -83,7 +82,7 @@ def aligned_speech(
 
 def digit_tokens(aligned: Iterable[Aligned]) -> list[Speech]:
     """FSDD's digits and the digit strings as they are, and the runs of digits cut from all other utterances."""
-    tokens = []
+    tokens: list[Speech] = []
     for one, spans in aligned:
         whole = one.corpus == "fsdd" or (len(one.words) > 1 and DIGITS.issuperset(one.words))
         tokens += [one] if whole else cut_words(one, spans, DIGITS.__contains__)

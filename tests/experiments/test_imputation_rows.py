@@ -22,6 +22,7 @@ systems = [
 
 def test_repair_helps_clean_models_and_only_the_truth_is_an_oracle(corpora, text_file, tmp_path, monkeypatch):
     # Finding the digits inside other utterances would take most of the time.
+    monkeypatch.setattr(words, "training_alignments", lambda _: [])
     monkeypatch.setattr(words, "digit_tokens", lambda *_: digit_strings("train", 8000, 0))
     folder = run_recipe(load_recipe(str(text_file("mine.toml", RECIPE))), "mine", tmp_path, ALONE).folder
     results = Results.load(folder / "results.json")

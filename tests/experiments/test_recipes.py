@@ -104,3 +104,4 @@ def test_the_quick_bundle_recipe_makes_files_that_decode(corpora, fragdec_comman
     assert np.isfinite(two.decode(spoken[0], 8000)[0].log_score)
     assert "It trained digits.npz" in (folder / "report.html").read_text(encoding="utf-8")
     assert "FSDD" in decoder.model.provenance["speech"]
+    assert len(Decoder(folder / "english.npz").model.with_words({"yes": ["Y", "EH", "S"]}).topology.states["yes"]) == 9

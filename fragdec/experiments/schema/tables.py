@@ -41,11 +41,18 @@ class NetworkTraining(Table):
     width: PositiveInt = Field(192, multiple_of=32)
 
 
+SpeechCorpus = Literal["fsdd", "an4", "librispeech", "speechocean762", "speech-commands"]
+
+
 class Training(Table):
     """What is not trained is taken from the bundled files."""
 
     words: bool = False
+    corpora: list[SpeechCorpus] = Field(default=["fsdd", "an4"], min_length=1)
+    all_commands: bool = False
+    phone_states: int = Field(default=900, ge=1, le=10_000)
     strings: PositiveInt = 6000
+    degraded_share: float = Field(default=0, ge=0, le=1)
     sample_rate: Rate = 8000
     copies: NonNegativeInt = 2
     gaussians: PositiveInt = 16
@@ -120,7 +127,7 @@ class Tuning(Mixing):
 
 class TwoTalkers(Table):
     split: Literal["dev", "test"]
-    corpora: list[Literal["fsdd", "an4"]] = Field(["fsdd", "an4"], min_length=1)
+    corpora: list[Literal["fsdd", "an4"]] = Field(default=["fsdd", "an4"], min_length=1)
     levels_db: list[Decibels] = Field(min_length=1)  # Of one talker over the other.
     pairs: PositiveInt = Field(60, le=5000)  # In each group.
     tuning_pairs: PositiveInt = Field(10, le=5000)

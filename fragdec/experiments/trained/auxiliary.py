@@ -23,7 +23,7 @@ from fragdec.repair.exemplars import BUNDLED_EXEMPLARS
 from fragdec.settings import bundled_defaults
 from fragdec.training.baselines import train_baseline
 from fragdec.training.cue_weights import Labelled, fit_cell_weights, fit_prior, labelled_scenes
-from fragdec.training.digit_material import StringMaker
+from fragdec.training.digit_strings import StringMaker
 from fragdec.training.exemplars import cut_exemplars
 from fragdec.training.scenes import UNKNOWN_STATE
 from fragdec.training.word_models import align_speech

@@ -1,4 +1,4 @@
-"""The word models, and those adapted to single speakers."""
+"""The phone models, the word models, and those adapted to single speakers."""
 
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -7,22 +7,30 @@ from pathlib import Path
 from typing import Any
 
 from fragdec.corpora import catalogue
+from fragdec.corpora.manifest import load_manifest
 from fragdec.corpora.sources import Source
 from fragdec.corpora.strings import Speech
 from fragdec.experiments.run import Run
 from fragdec.formats.utterance import Utterance
-from fragdec.frontend.grid import FrontEnd
+from fragdec.models.lexicon import Pronunciations
 from fragdec.models.model import BUNDLED_MODEL, Model
-from fragdec.progress import log, track
+from fragdec.progress import log
 from fragdec.training.corpus import adapt_to_utterances, train_on_utterances
-from fragdec.training.digit_material import StringMaker, digit_tokens
-from fragdec.training.example import Example
-from fragdec.training.word_models import clean_levels_db, train_model
+from fragdec.training.digit_material import (
+    Aligned,
+    aligned_speech,
+    corpus_lexicon,
+    digit_tokens,
+    train_english,
+    training_speech,
+)
+from fragdec.training.digit_strings import train_digit_model
 
 _CREDIT = {
-    "speech": "The training splits of FSDD (CC BY-SA 4.0) and CMU AN4 (BSD-style licence)",
-    "noise": "The training splits of ESC-10 (Piczak, CC BY 3.0) and CMU AN4, and generated sounds",
+    "speech": "The training splits of {corpora}",
+    "noise": "The training splits of ESC-10 (Piczak, CC BY 3.0) and of the speech corpora, and generated sounds",
 }
+_PHONE_KEYS = {"corpora", "all_commands", "phone_states", "gaussians"}
 
 
 def model_path(run: Run) -> Path:
@@ -31,6 +39,11 @@ def model_path(run: Run) -> Path:
     if (corpus := run.dataset.speech("train")) != "digits":
         return run.cached("model.npz", [corpus, run.recipe.training], partial(_train_on_corpus, run))
     return run.cached("digits.npz", digit_settings(run), partial(_train_digits, run))
+
+
+def english_path(run: Run) -> Path:
+    """The phone models, which find the digits in the training speech."""
+    return run.cached("english.npz", run.recipe.training.model_dump(include=_PHONE_KEYS), partial(_train_english, run))
 
 
 def speaker_model_paths(run: Run, most_utterances: int | None) -> dict[str, Path]:
@@ -50,13 +63,24 @@ def speaker_model_paths(run: Run, most_utterances: int | None) -> dict[str, Path
 
 
 def digit_settings(run: Run) -> dict[str, Any]:
-    return run.recipe.training.model_dump(include={"strings", "gaussians", "discriminative_rounds"})
+    return run.recipe.training.model_dump(include=_PHONE_KEYS | {"strings", "degraded_share", "discriminative_rounds"})
+
+
+@lru_cache(1)
+def training_lexicon(run: Run) -> Pronunciations:
+    return corpus_lexicon(run.recipe.training.corpora)
+
+
+@lru_cache(1)
+def training_alignments(run: Run) -> list[Aligned]:
+    english = Model.load(english_path(run))
+    log.info("Finding the words in the training speech")
+    return aligned_speech(english, _speech(run), training_lexicon(run), run.workers)
 
 
 @lru_cache(1)
 def training_digits(run: Run) -> list[Speech]:
-    log.info("Finding the digits in the training speech")
-    return digit_tokens("train", FrontEnd(), run.seed, run.without.speakers)
+    return digit_tokens(training_alignments(run))
 
 
 def training_utterances(run: Run) -> list[Utterance]:
@@ -66,15 +90,30 @@ def training_utterances(run: Run) -> list[Utterance]:
 
 def provenance(run: Run, *sources: str) -> dict[str, Any]:
     settings = {"seed": run.seed, "training": run.recipe.training.model_dump(), "without": run.without.model_dump()}
-    return {"fragdec": version("fragdec"), **settings, **{source: _CREDIT[source] for source in sources}}
+    corpora = "; ".join(f"{one.title} ({one.licence})" for one in map(load_manifest, run.recipe.training.corpora))
+    credit = {source: _CREDIT[source].format(corpora=corpora) for source in sources}
+    return {"fragdec": version("fragdec"), **settings, **credit}
+
+
+@lru_cache(1)
+def _speech(run: Run) -> list[Speech]:
+    training = run.recipe.training
+    return training_speech(training.corpora, training_lexicon(run), run.without.speakers, training.all_commands)
+
+
+def _train_english(run: Run, path: Path) -> None:
+    log.info("Training the phone models")
+    training = run.recipe.training
+    model = train_english(_speech(run), training_lexicon(run), training.phone_states, training.gaussians, run.workers)
+    replace(model, provenance=provenance(run, "speech")).save(path)
 
 
 def _train_digits(run: Run, path: Path) -> None:
-    maker, training = StringMaker(training_digits(run), run.seed), run.recipe.training
+    tokens, keys = training_digits(run), {"strings", "gaussians", "discriminative_rounds", "degraded_share"}
     log.info("Training the word models")
-    strings = map(maker.string, track(range(training.strings), "Making strings", training.strings))
-    ratemaps = (Example(string.id, clean_levels_db(string, FrontEnd()), string.words) for string in strings)
-    model = train_model(ratemaps, FrontEnd(), training.gaussians, None, training.discriminative_rounds, run.workers)
+    model = train_digit_model(
+        tokens, seed=run.seed, workers=run.workers, **run.recipe.training.model_dump(include=keys)
+    )
     replace(model, provenance=provenance(run, "speech")).save(path)
 
 
