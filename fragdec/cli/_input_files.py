@@ -41,7 +41,7 @@ def input_files(utterances: Iterable[Utterance] | None, others: Any) -> Iterator
 
 
 def data_directory_files(folder: Path) -> list[Path]:
-    names = ("wav.scp", "segments", "text", "utt2*", "spk2*", "reco2*")
+    names = ("wav.scp", "segments", "text", "utt2*", "spk2*", "reco2*", "wav.scp.gz", "segments.gz", "text.gz")
     return [path for name in names for path in folder.glob(name)]
 
 

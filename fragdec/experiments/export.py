@@ -7,7 +7,6 @@ from fragdec.errors import FragdecError
 from fragdec.experiments.dataset import Dataset
 from fragdec.experiments.trials.noise import NoiseCondition
 from fragdec.formats.audio_output import write_audio
-from fragdec.formats.files import refuse_unless_empty
 from fragdec.formats.kaldi import write_data_directory
 from fragdec.formats.utterance import Utterance
 
@@ -17,7 +16,6 @@ def export_mixtures(dataset: Dataset, folder: Path, workers: Workers) -> dict[st
     recipe, folder = dataset.recipe, folder.absolute()
     if not recipe.testing:
         raise FragdecError("this recipe has no [testing] table, so it has no mixtures to export")
-    refuse_unless_empty(folder)
     tested = dataset.conditions(recipe.testing)
     tuned = dataset.conditions(recipe.tuning) if recipe.corpus.has("dev") else []
     jobs = [(condition, slice(None)) for condition in dict.fromkeys([*tested, *tuned])]

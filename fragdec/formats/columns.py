@@ -12,7 +12,7 @@ _KALDI_NAMES = {"spk": "speaker", "dur": "duration"}
 
 def listing_of(path: Path) -> Path | None:
     """The manifest or data directory that `path` is, or is the text of."""
-    if path.name in ("text", "text.gz", "wav.scp") and path.is_file():
+    if path.name.removesuffix(".gz") in ("text", "wav.scp") and path.is_file():
         path = path.parent
     return path if is_manifest(path) or is_data_directory(path) or any(path.glob("utt2*")) else None
 

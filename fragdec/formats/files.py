@@ -22,12 +22,6 @@ def write_lines(path: str | Path, lines: Iterable[str]) -> None:
         file.writelines(f"{line}\n" for line in lines)
 
 
-def refuse_unless_empty(folder: Path) -> None:
-    """Files from an earlier run would pass for this one's."""
-    if folder.exists() and any(folder.iterdir()):
-        raise FragdecError(f"{folder}: is not empty; remove it, or name another")
-
-
 def file_name_for(id: str) -> str:
     """A relative path that stays inside its folder on any system."""
     return _UNFIT_FOR_A_PATH.sub(lambda match: f"%{ord(match[0]):02X}", id)

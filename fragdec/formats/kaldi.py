@@ -16,8 +16,14 @@ from fragdec.progress import log
 _SEXES: dict[str, Sex] = {"f": "f", "m": "m"}
 
 
+def table_in(folder: Path, name: str) -> Path:
+    """The gzipped table stands in for one that is missing."""
+    zipped = folder / f"{name}.gz"
+    return zipped if zipped.exists() and not (folder / name).exists() else folder / name
+
+
 def is_data_directory(path: Path) -> bool:
-    return (path / "wav.scp").is_file()
+    return table_in(path, "wav.scp").is_file()
 
 
 def parse_kaldi_text(lines: Lines) -> dict[str, tuple[str, ...]]:
@@ -27,12 +33,13 @@ def parse_kaldi_text(lines: Lines) -> dict[str, tuple[str, ...]]:
 
 def read_data_directory(folder: Path, *, allow_pipes: bool = False) -> list[Utterance]:
     """The utterances in the order of segments, or of wav.scp when there is no such file."""
-    utterances = _read_recordings(folder / "wav.scp", allow_pipes)
-    if (folder / "segments").exists():
-        utterances = _read_segments(folder / "segments", utterances)
-    words = parse_kaldi_text(read_lines(folder / "text")) if (folder / "text").exists() else {}
+    recordings, segments, text = (table_in(folder, name) for name in ("wav.scp", "segments", "text"))
+    utterances = _read_recordings(recordings, allow_pipes)
+    if segments.exists():
+        utterances = _read_segments(segments, utterances)
+    words = parse_kaldi_text(read_lines(text)) if text.exists() else {}
     if unheard := [id for id in words if id not in utterances]:
-        log.warning("%s: no audio is listed for %d of its ids, such as %r", folder / "text", len(unheard), unheard[0])
+        log.warning("%s: no audio is listed for %d of its ids, such as %r", text, len(unheard), unheard[0])
     speakers = read_labels(folder / "utt2spk")
     sexes = {speaker: _SEXES.get(label.lower()) for speaker, label in read_labels(folder / "spk2gender").items()}
     return [
@@ -43,7 +50,7 @@ def read_data_directory(folder: Path, *, allow_pipes: bool = False) -> list[Utte
 
 def write_data_directory(folder: Path, utterances: Iterable[Utterance]) -> None:
     """Write a new directory of whole recordings, sorted as Kaldi asks."""
-    if any((folder / name).exists() for name in ("wav.scp", "segments")):
+    if any(table_in(folder, name).exists() for name in ("wav.scp", "segments")):
         raise FragdecError(f"{folder}: is already a data directory; remove it, or name another")
     ordered = sorted(utterances, key=lambda utterance: utterance.id)
     if any(one.raw or one.channel or one.start_s or one.end_s is not None for one in ordered):
@@ -85,7 +92,8 @@ def _parse_table(lines: Lines) -> dict[str, tuple[str, str]]:
 
 def read_labels(path: Path) -> dict[str, str]:
     """A table of two columns. Speakers come under their own names, where spk2name has those."""
-    table = _parse_table(read_lines(path) if path.exists() else [])
+    stored = table_in(path.parent, path.name)
+    table = _parse_table(read_lines(stored) if stored.exists() else [])
     labels = {id: as_id(rest) for id, (_, rest) in table.items() if rest}
     if path.name == "utt2spk" and (names := read_labels(path.with_name("spk2name"))):
         return {id: names.get(speaker, speaker) for id, speaker in labels.items()}

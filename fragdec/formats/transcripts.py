@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from fragdec.formats.kaldi import parse_kaldi_text
+from fragdec.formats.kaldi import parse_kaldi_text, table_in
 from fragdec.formats.manifests import is_manifest, parse_manifest_words
 from fragdec.formats.mlf import MLF_HEADER, parse_mlf
 from fragdec.formats.nist import parse_ctm, parse_stm, parse_trn
@@ -25,7 +25,7 @@ def read_transcripts(path: str | Path, *, as_hypotheses: bool = False) -> dict[s
 
     A manifest may hold both what was said and what was heard, and `as_hypotheses` chooses the second.
     """
-    path = Path(path, "text") if Path(path).is_dir() else Path(path)
+    path = table_in(Path(path), "text") if Path(path).is_dir() else Path(path)
     text = read_text(path)
     if is_manifest(path) or text.lstrip().startswith('{"'):
         return _untimed(parse_manifest_words(text, path, as_hypotheses))

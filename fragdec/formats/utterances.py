@@ -59,7 +59,7 @@ def utterances_in_folder(folder: Path) -> list[Utterance]:
 
 
 def _utterances_of(source: Path, allow_pipes: bool) -> list[Utterance]:
-    if source.name == "wav.scp" and source.is_file():
+    if source.name.removesuffix(".gz") == "wav.scp" and source.is_file():
         source = source.parent
     if is_data_directory(source):
         utterances = read_data_directory(source, allow_pipes=allow_pipes)

@@ -1,3 +1,4 @@
+import gzip
 import os
 import random
 
@@ -103,3 +104,11 @@ def test_a_written_directory_keeps_kaldis_rules_whatever_its_ids(tmp_path, seed)
     found = find_utterances(tmp_path)
     assert {one.id: one.speaker for one in found} == dict(zip(ids, speakers, strict=True))
     assert not seed % 3 or all(one.sex == sexes[one.speaker] for one in found)
+
+
+def test_gzipped_tables_are_read_as_plain_ones(tmp_path):
+    tables = {"wav.scp": "r /a.wav", "segments": "u r 1 2", "text": "u one", "utt2spk": "u ann", "spk2gender": "ann f"}
+    for name, line in tables.items():
+        (tmp_path / f"{name}.gz").write_bytes(gzip.compress(line.encode()))
+    (one,) = read_data_directory(tmp_path)
+    assert (one.id, one.start_s, one.words, one.speaker, one.sex) == ("u", 1, ("one",), "ann", "f")
