@@ -110,5 +110,5 @@ def test_gzipped_tables_are_read_as_plain_ones(tmp_path):
     tables = {"wav.scp": "r /a.wav", "segments": "u r 1 2", "text": "u one", "utt2spk": "u ann", "spk2gender": "ann f"}
     for name, line in tables.items():
         (tmp_path / f"{name}.gz").write_bytes(gzip.compress(line.encode()))
-    (one,) = read_data_directory(tmp_path)
+    (one,) = find_utterances(tmp_path)
     assert (one.id, one.start_s, one.words, one.speaker, one.sex) == ("u", 1, ("one",), "ann", "f")
