@@ -115,7 +115,7 @@ def _joined(decoded: Sequence[DecodedBlock], talker: int, scene: Scene) -> Expla
     return Explanation(
         parts[0].acoustic,
         scene,
-        Evidence(*(join(lambda part, k=k: part.evidence[k], -2) for k in range(3))),  # type: ignore[misc]
+        Evidence(*(join(lambda part, k=k: part.evidence[k], -2) for k in range(4))),  # type: ignore[misc]
         join(lambda part: part.level_db),
         Proposal(fragments, log_odds, searched),
         labels,

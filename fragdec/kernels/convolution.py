@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fragdec.kernels.jit import inner, kernel
-from fragdec.kernels.lanes import LANES, Lanes, load, maximum, padded, store
+from fragdec.kernels.lanes import LANES, Lanes, load, maximum, minimum, padded, store
 
 ROWS = 6
 _COLUMNS = 2 * LANES
@@ -32,13 +32,13 @@ def convolve(
     first: int,
     stop: int,
     dilation: int,
-    lowest: float,
+    limits: tuple[float, float],
     residual: bool,
 ) -> None:
-    """Set `target[t] = max(bias + sum_k source[t + (k - taps // 2) * dilation] @ weights[k], lowest)`.
+    """Set `target[t] = max(bias + sum_k source[t + (k - taps // 2) * dilation] @ weights[k], limits[0])`.
 
-    That is for `t` from `first` to `stop`, plus `source[t]` if `residual`. Rows outside that range must be zero in
-    `source`, as far as the taps reach and ROWS more.
+    That is for `t` from `first` to `stop`, plus `source[t]` if `residual`, and at most `limits[1]`. Rows outside that
+    range must be zero in `source`, as far as the taps reach and ROWS more.
     """
     weights = layer.weights
     taps = weights.shape[1]
@@ -64,8 +64,8 @@ def convolve(
                     )
             for k, sums in enumerate((a, b, c, d, e, f)):
                 if t + k < stop:
-                    _finish(sums[0], source, target, t + k, column, lowest, residual)
-                    _finish(sums[1], source, target, t + k, column + LANES, lowest, residual)
+                    _finish(sums[0], source, target, t + k, column, limits, residual)
+                    _finish(sums[1], source, target, t + k, column + LANES, limits, residual)
 
 
 @inner
@@ -78,7 +78,7 @@ def _add(
 
 @inner
 def _finish(
-    sums: Lanes, source: np.ndarray, target: np.ndarray, t: int, column: int, lowest: float, residual: bool
+    sums: Lanes, source: np.ndarray, target: np.ndarray, t: int, column: int, limits: tuple[float, float], residual: bool
 ) -> None:
-    value = maximum(sums, lowest)
-    store(target, (t, column), value + load(source, (t, column)) if residual else value)
+    value = maximum(sums, limits[0])
+    store(target, (t, column), minimum(value + load(source, (t, column)) if residual else value, limits[1]))

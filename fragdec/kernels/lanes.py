@@ -172,6 +172,13 @@ def where_negative(_: Any, test: Any, then: Any, otherwise: Any) -> Any:
     return _lanes(test, then, otherwise), _lanewise(build)
 
 
+def _signs(builder: Any, a: Any) -> Any:
+    return builder.zext(builder.bitcast(builder.fcmp_ordered(">", a, _FLOATS(0.0)), ir.IntType(LANES)), ir.IntType(64))
+
+
+positive_bits = _unary(_signs, types.uint64)  # A bit for each lane that is above zero, from the lowest.
+
+
 def _on_bits(build: Callable[..., Any]) -> Any:
     return _unary(lambda builder, a: builder.bitcast(build(builder, builder.bitcast(a, _INTEGERS)), _FLOATS))
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fragdec.errors import FragdecError
-from fragdec.masks.evidence import Evidence
+from fragdec.masks.evidence import WORD_CLASSES, Evidence
 
 
 def checked_evidence(estimate: Any, shape: tuple[int, int], most_sources: int) -> Evidence:
@@ -13,7 +13,7 @@ def checked_evidence(estimate: Any, shape: tuple[int, int], most_sources: int) -
     parts = [_checked_source(own, shape) for own in (_sources_of(estimate) if most_sources > 1 else [estimate])]
     depths_db = [part.depth_db for part in parts if part.depth_db is not None]
     speech = np.stack([part.speech for part in parts])
-    return Evidence(speech, np.stack(depths_db) if len(depths_db) == len(parts) else None, parts[0].links)
+    return parts[0]._replace(speech=speech, depth_db=np.stack(depths_db) if len(depths_db) == len(parts) else None)
 
 
 def _sources_of(estimate: Any) -> list[Any]:
@@ -39,6 +39,7 @@ def _checked_source(estimate: object, shape: tuple[int, int]) -> Evidence:
         checked_mask(estimate.speech, shape),
         extra("depth_db", estimate.depth_db, shape),
         extra("links", estimate.links, (2, *shape)),
+        extra("words", estimate.words, (shape[0], len(WORD_CLASSES))),
     )
 
 

@@ -17,9 +17,9 @@ from fragdec.masks.classifier_features import (
     channel_inputs,
     joined,
     measure,
+    network_digest,
 )
 from fragdec.masks.evidence import sigmoid
-from fragdec.masks.network import bundled_digest
 from fragdec.scene import Scene
 
 KIND = "classifier"
@@ -74,7 +74,7 @@ class Classifier:
         header = {
             "features": self.features,
             "speakers": self.enrolment.speakers,
-            "network": bundled_digest() if "network" in self.features else None,
+            "network": network_digest() if "network" in self.features else None,
             "provenance": self.provenance,
         }
         arrays = {
@@ -87,7 +87,7 @@ class Classifier:
     @classmethod
     def load(cls, path: Path) -> "Classifier":
         def build(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Classifier:
-            if header["network"] and header["network"] != bundled_digest():
+            if header["network"] and header["network"] != network_digest():
                 raise FragdecError("it reads the network of another version of fragdec: train it again")
             if not set(header["features"]) <= set(get_args(Feature)):
                 raise ValueError("an unknown feature")

@@ -1,6 +1,8 @@
 """What a mask classifier reads: some features of the whole frame, and some of the cell that it decides on."""
 
+import hashlib
 from collections.abc import Collection, Sequence
+from functools import cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -14,7 +16,7 @@ from fragdec.frontend.regridding import regrid_channels
 from fragdec.masks.cue_features import cell_features
 from fragdec.masks.direction import directions, strangeness
 from fragdec.masks.evidence import logit
-from fragdec.masks.network import bundled_network
+from fragdec.masks.network import FIRST_NETWORK, Network
 from fragdec.masks.simple import cue_mask
 from fragdec.scene import Scene
 
@@ -95,11 +97,21 @@ def _cues(gammatone: Scene, mel: Scene) -> tuple[np.ndarray, Inputs]:
 
 
 def _network(gammatone: Scene, mel: Scene) -> tuple[np.ndarray, Inputs]:
-    (evidence,) = bundled_network()(gammatone).by_source()
+    (evidence,) = _first_network()(gammatone).by_source()
     assert evidence.depth_db is not None
     mask, depth_db = _on_mel(gammatone, evidence.speech, evidence.depth_db)
     log_odds = _scaled(logit(mask), -6, 6)
     return mask, _inputs([log_odds], [log_odds, _scaled(depth_db, 0, 40)])
+
+
+@cache
+def _first_network() -> Network:
+    return Network.load(FIRST_NETWORK)
+
+
+def network_digest() -> str:
+    """A stored classifier holds this, since its weights fit no other network."""
+    return hashlib.sha256(FIRST_NETWORK.read_bytes()).hexdigest()
 
 
 _ESTIMATES = {"cues": _cues, "network": _network}  # Each gives a mask of its own, beside its inputs.

@@ -5,9 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fragdec.cues.level import speech_level_db
+from fragdec.formats.word_maps import DIGITS
 from fragdec.frontend.decibels import to_power
 from fragdec.scene import Scene
 from fragdec.stages import stage
+
+WORD_CLASSES = ("nobody", "other speech", *sorted(DIGITS))  # Who is talking in the foreground, and saying what.
 
 
 class Evidence(NamedTuple):
@@ -17,6 +20,7 @@ class Evidence(NamedTuple):
     depth_db: of the same shape, how far below the cell that source lies if it is masked.
     links: (2, frames, channels), the affinities of each cell with the one before it and the one below, as the log odds
         that they share a source.
+    words: (frames, classes), the log posteriors of WORD_CLASSES. The search never reads them.
 
     The evidence for one source alone, as a mask function gives it, has no axis of sources.
     """
@@ -24,10 +28,11 @@ class Evidence(NamedTuple):
     speech: np.ndarray
     depth_db: np.ndarray | None = None
     links: np.ndarray | None = None
+    words: np.ndarray | None = None
 
     def by_source(self) -> list["Evidence"]:
         depths_db = [None] * len(self.speech) if self.depth_db is None else self.depth_db
-        return [Evidence(*own, self.links) for own in zip(self.speech, depths_db, strict=True)]
+        return [Evidence(*own, self.links, self.words) for own in zip(self.speech, depths_db, strict=True)]
 
     def at(self, frames: np.ndarray) -> "Evidence":
         """Past the end, the last frame is repeated."""
@@ -41,7 +46,8 @@ class Evidence(NamedTuple):
         def swapped(values: np.ndarray) -> np.ndarray:
             return np.where(frames[:, None], values[::-1], values)
 
-        return Evidence(swapped(self.speech), None if self.depth_db is None else swapped(self.depth_db), self.links)
+        depth_db = None if self.depth_db is None else swapped(self.depth_db)
+        return self._replace(speech=swapped(self.speech), depth_db=depth_db)
 
     def gains(self, mask: np.ndarray) -> np.ndarray:
         """On amplitudes, to keep what `mask` takes for speech. A masked cell is turned down by its depth, if known."""

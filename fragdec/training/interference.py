@@ -1,57 +1,83 @@
 """Endless sounds to train masks against. Variety is what carries a mask over to sounds that it has never heard."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
 
 import numpy as np
 
 from fragdec.corpora.mixing import stretch
-from fragdec.corpora.strings import Speech
+from fragdec.corpora.noises import CLASSES, recorded_clips
+from fragdec.corpora.strings import Speech, active_rms
+from fragdec.training.music import music
 from fragdec.training.perturbation import change_speed, colour, log_uniform, perturb
+from fragdec.training.scene_material import SceneMaterial
 
-_VOICE_VARIANTS = 6
+TALKERS = ("speller", "reader", "learner", "words", "digits", "backwards")  # The kinds that are one voice at a time.
+PERTURBED_SHARE = 0.85  # As for the digits, or the perturbation itself would give the target away.
 
 
 class Interference:
     """Draws recorded noise, other talkers, babble or generated sounds, at unit power."""
 
-    def __init__(
-        self, clips: Sequence[np.ndarray], talk: Sequence[Speech], digits: Sequence[Speech], rng: np.random.Generator
-    ):
-        self._rate = talk[0].sample_rate
-        self._clips = clips
-        self._talk = [one.samples for one in talk] + [
-            perturb(one, rng).samples for one in talk for _ in range(_VOICE_VARIANTS)
-        ]
-        # Digits played backwards have the targets' voices and microphones, so neither can give the target away.
-        self._digits = [perturb(one, rng).samples for one in digits]
+    def __init__(self, material: SceneMaterial, without_noises: Collection[str] = ()):
+        self._rate = rate = material.digits[0].sample_rate
+        names = [name for name in CLASSES if name not in without_noises]
+        self._clips = [clip for name in names for clip in recorded_clips(name, material.split, rate)]
+        self._spellers, self._readers, learners = (
+            [one for one in material.talk if one.corpus == corpus] or material.talk
+            for corpus in ("an4", "librispeech", "speechocean762")
+        )
         self._sources: dict[str, tuple[float, Callable[[int, np.random.Generator], np.ndarray]]] = {
-            "recorded": (0.30, self._recorded),
-            "talker": (0.27, self._talker),
-            "babble": (0.16, self._babble),
-            "digits": (0.02, lambda length, rng: _end_to_end(self._digits, length, rng)),
-            "backwards": (0.04, lambda length, rng: _end_to_end(self._digits, length, rng)[::-1]),
-            "hiss": (0.08, self._hiss),
-            "tones": (0.08, self._tones),
-            "knocks": (0.05, self._knocks),
+            "recorded": (0.245, self._recorded),
+            "speller": (0.16, partial(_talker, self._spellers)),
+            "reader": (0.17, partial(_talker, self._readers)),
+            "learner": (0.04, partial(_talker, learners)),
+            # These have the targets' voices, microphones and cuts, so none of those can give the target away.
+            "words": (0.015, partial(_talker, material.other_words)),
+            "digits": (0.015, partial(_talker, material.digits)),
+            "backwards": (0.02, lambda length, rng: _talker(material.digits, length, rng)[::-1]),
+            "babble": (0.15, self._babble),
+            "music": (0.07, lambda length, rng: music(length, rate, rng)),
+            "hiss": (0.05, self._hiss),
+            "tones": (0.035, self._tones),
+            "knocks": (0.03, self._knocks),
         }
 
     def draw(self, length: int, rng: np.random.Generator, kind: str | None = None) -> tuple[str, np.ndarray]:
         kind = kind or rng.choice(list(self._sources), p=[share for share, _ in self._sources.values()])
         sound = self._sources[kind][1](length, rng).astype(np.float32)
-        if kind != "talker" and rng.random() < 0.7:
+        if kind not in TALKERS and rng.random() < 0.7:
             sound = colour(sound, self._rate, rng, spread_db=rng.uniform(1, 7), room=rng.random() < 0.3)
         return str(kind), sound / (sound.std() or 1)
+
+    def loud_sound(self, rng: np.random.Generator) -> np.ndarray:
+        """A beep, a slam or a snatch of some other sound, at unit active level."""
+        length_s = log_uniform(rng, 0.06, 1.0)
+        times_s, choice = np.arange(int(length_s * self._rate)) / self._rate, rng.random()
+        if choice < 0.45:
+            pitches_hz = [log_uniform(rng, 250, 3200) for _ in range(rng.choice([1, 1, 1, 2]))]
+            orders = range(1, rng.choice([2, 2, 2, 8]), rng.choice([1, 2]))
+            partials = [(k, k * hz) for hz in pitches_hz for k in orders if k * hz < self._rate / 2]
+            sound = np.sum([np.sin(2 * np.pi * hz * times_s) / k for k, hz in partials], axis=0)
+        elif choice < 0.85:
+            sound = colour(rng.standard_normal(len(times_s), np.float32), self._rate, rng, rng.uniform(0, 10))
+            sound = sound / sound.std() + rng.choice([0, 1, 4]) * np.sin(2 * np.pi * rng.uniform(40, 200) * times_s)
+            sound *= np.exp(-rng.uniform(0, 8) * times_s / length_s)
+        else:
+            sound = self.draw(len(times_s), rng, "recorded")[1]
+        edge = np.minimum(times_s / log_uniform(rng, 1e-4, 0.02), 1)
+        sound = sound * edge * edge[::-1]
+        return (sound / active_rms(sound, self._rate)).astype(np.float32)
 
     def _recorded(self, length: int, rng: np.random.Generator) -> np.ndarray:
         speed = log_uniform(rng, 0.55, 1.6) if rng.random() < 0.6 else log_uniform(rng, 0.95, 1.05)
         sound = change_speed(stretch(self._clips[rng.choice(len(self._clips))], int(length * speed) + 8, rng), speed)
         return sound[:length] if rng.random() < 0.85 else sound[::-1][:length]
 
-    def _talker(self, length: int, rng: np.random.Generator) -> np.ndarray:
-        return _end_to_end(self._talk, length, rng)
-
     def _babble(self, length: int, rng: np.random.Generator) -> np.ndarray:
-        return np.sum([self._talker(length, rng) for _ in range(rng.integers(3, 13))], axis=0)
+        talk, speed = self._spellers if rng.random() < 0.5 else self._readers, log_uniform(rng, 0.85, 1.2)
+        voices = [_end_to_end(talk, int(length * speed) + 8, rng) for _ in range(rng.integers(3, 13))]
+        return change_speed(np.sum(voices, axis=0), speed)[:length]
 
     def _wander(self, length: int, rng: np.random.Generator, rate_hz: float) -> np.ndarray:
         """A random curve of about unit size, which turns `rate_hz` times a second."""
@@ -67,7 +93,7 @@ class Interference:
         return np.sum([layer() for _ in range(rng.integers(1, 4))], axis=0)
 
     def _tones(self, length: int, rng: np.random.Generator) -> np.ndarray:
-        """Hums, sirens, alarms, birds and music: harmonic notes that hold, glide or die away."""
+        """Hums, sirens, alarms and birds: harmonic notes that hold, glide or die away."""
         note_s, pitch_hz = log_uniform(rng, 0.08, 4), log_uniform(rng, 50, 2000)
         glide, glide_hz, decay = rng.choice([0, 0.01, 0.1, 0.3]), log_uniform(rng, 1, 20), rng.choice([0, 1, 5])
         partials = np.arange(1, rng.integers(2, 25), dtype=np.float32)[:, None]
@@ -104,9 +130,14 @@ def _scatter(make: Callable[[], np.ndarray], count: int, length: int, rng: np.ra
     return sound
 
 
-def _end_to_end(utterances: Sequence[np.ndarray], length: int, rng: np.random.Generator) -> np.ndarray:
-    parts = [utterances[rng.choice(len(utterances))]]
+def _talker(utterances: Sequence[Speech], length: int, rng: np.random.Generator) -> np.ndarray:
+    voice = Speech("", (), _end_to_end(utterances, length * 9 // 8, rng), utterances[0].sample_rate)
+    return np.resize((perturb(voice, rng) if rng.random() < PERTURBED_SHARE else voice).samples, length)
+
+
+def _end_to_end(utterances: Sequence[Speech], length: int, rng: np.random.Generator) -> np.ndarray:
+    parts = [utterances[rng.integers(len(utterances))].samples]
     parts[0] = parts[0][rng.integers(len(parts[0])) :]
     while sum(map(len, parts)) < length:
-        parts.append(utterances[rng.choice(len(utterances))])
+        parts.append(utterances[rng.integers(len(utterances))].samples)
     return np.concatenate(parts)[:length]

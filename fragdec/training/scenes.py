@@ -1,110 +1,146 @@
-"""Training mixtures for masks, with the truth about each cell. They are made from training splits alone."""
+"""Training mixtures for masks and for rejection: a foreground, sounds behind it, and a channel over both."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
+from scipy import ndimage
 
-from fragdec.corpora.noises import CLASSES, recorded_clips
-from fragdec.corpora.strings import Speech, corpus_speech, seeded
-from fragdec.formats.word_maps import DIGITS
-from fragdec.frontend.cepstra import cepstral_features
+from fragdec.corpora.mixing import stretch
+from fragdec.corpora.strings import seeded
 from fragdec.models.model import Model
-from fragdec.models.topology import SILENCE
-from fragdec.scene import Scene
-from fragdec.search.recogniser import Recogniser
-from fragdec.training.digit_material import StringMaker
-from fragdec.training.hmms import align
-from fragdec.training.interference import Interference
-from fragdec.training.perturbation import perturb
-from fragdec.training.word_models import clean_levels_db
+from fragdec.training.channels import CODECS, clipped, narrowed, reverberated
+from fragdec.training.foregrounds import Foregrounds
+from fragdec.training.interference import TALKERS, Interference
+from fragdec.training.scene_material import SceneMaterial
+from fragdec.training.training_scene import HOP, RATE, TrainingScene, end_to_end
 
-UNKNOWN_STATE = -1
+_FOREGROUNDS = {"digits": 0.70, "amid": 0.06, "talk": 0.07, "words": 0.075, "commands": 0.05, "nobody": 0.045}
+_CLEAN_SHARES = {"digits": 0.1, "amid": 0.55, "talk": 0.5, "words": 0.2, "commands": 0.3, "nobody": 0.0}
 _SHARES = {
-    "other words": 0.07,
-    "no speech": 0.03,
-    "clean": 0.08,
-    "second noise": 0.2,
-    "joined": 0.18,
+    "second noise": 0.18,
+    "joined": 0.1,
     "trimmed": 0.12,
     "padded": 0.06,
+    "loud sound": 0.07,
+    "loud word": 0.035,
+    "room": 0.07,
+    "narrow": 0.1,
+    "clipped": 0.06,
+    "coded": 0.02,
 }
-_VOICES = ("talker", "digits", "backwards", "babble")
-
-
-@dataclass(frozen=True, eq=False)
-class TrainingScene:
-    speech: np.ndarray
-    noise: np.ndarray
-    states: np.ndarray  # (frames,), or UNKNOWN_STATE for words that the model lacks
-    words: tuple[str, ...] = ()
-
-    def scenes(self, model: Model) -> tuple[Scene, Scene, Scene]:
-        """The mixture, the speech and the noise."""
-        rate, front_end = model.front_end.sample_rate, model.front_end
-        return (
-            Scene(self.speech + self.noise, rate, front_end),
-            Scene(self.speech, rate, front_end),
-            Scene(self.noise, rate, front_end),
-        )
+_HARDSHIPS = ("loud sound", "loud word", "room", "narrow", "clipped", "coded")
+_CLEAN_IN_HARDSHIP = 0.3
+# Strings and sounds cost more to make than to mix, so each block of scenes draws on a few.
+_BLOCK_SCENES = 360
+_BLOCK_STRINGS = 130
+_BLOCK_SOUNDS = 100
+_SOUND_S = 6
 
 
 class SceneMaker:
-    """Endless scenes. Each depends only on the seed and its index."""
+    """Endless scenes. Each depends only on the seed and its index, and they come quickest in order."""
 
-    def __init__(self, model: Model, tokens: Sequence[Speech], seed: int, without_noises: Collection[str] = ()):
-        assert model.cepstral
-        rate, rng = model.front_end.sample_rate, seeded(seed, "interference")
-        self.model, self._seed = model, seed
-        self._recogniser, self._strings = Recogniser(model.cepstral), StringMaker(tokens, seed + 1)
-        self.other_words = [one for one in corpus_speech("an4", "train", rate) if not DIGITS.issuperset(one.words)]
-        talk = [one for one in self.other_words if (DIGITS | {"o"}).isdisjoint(one.words)]
-        clips = [clip for name in CLASSES if name not in without_noises for clip in recorded_clips(name, "train", rate)]
-        self.interference = Interference(clips, talk, tokens, rng)
+    def __init__(self, model: Model, material: SceneMaterial, seed: int, without_noises: Collection[str] = ()):
+        self.model, self.material, self._seed = model, material, seed
+        self.foregrounds = Foregrounds(model, material, seed)
+        self.interference = Interference(material, without_noises)
+        self._string = lru_cache(_BLOCK_STRINGS)(self.foregrounds.digits)
+        self._sound = lru_cache(_BLOCK_SOUNDS)(self._make_sound)
 
     def scene(self, index: int) -> TrainingScene:
-        rng = seeded(self._seed, "training scene", index)
-        hop = self.model.front_end.hop
-        parts = [self._one_string(rng) for _ in range(2 if rng.random() < _SHARES["joined"] else 1)]
-        if rng.random() < _SHARES["padded"]:
-            silence = np.zeros(hop * rng.integers(10, 80), np.float32)
-            nothing = TrainingScene(silence, silence, np.full(len(silence) // hop, SILENCE))
-            parts = [nothing, *parts, nothing]
-        speech, noise, states = (
-            np.concatenate([getattr(part, name) for part in parts]) for name in ("speech", "noise", "states")
-        )
-        return TrainingScene(speech, noise, states, sum((part.words for part in parts), ()))
+        rng, block = seeded(self._seed, "training scene", index), index // _BLOCK_SCENES
+        scene = self._one_foreground(block, rng)
+        if rng.random() < _SHARES["joined"]:
+            scene = end_to_end(scene, self._one_foreground(block, rng))
+        if rng.random() < _SHARES["padded"] or len(scene.states) < 40:
+            silence = TrainingScene.silent(rng.integers(10, 80))
+            scene = end_to_end(silence, scene, silence)
+        return scene
 
-    def _one_string(self, rng: np.random.Generator) -> TrainingScene:
-        speech, states, words = self._target(rng)
-        noise = np.zeros_like(speech)
-        if rng.random() >= _SHARES["clean"]:
-            for quieter_db in [0, rng.uniform(0, 20)][: 1 + (rng.random() < _SHARES["second noise"])]:
-                kind, sound = self.interference.draw(len(speech), rng)
-                snr_db = rng.uniform(-3, 12) if rng.random() < 0.8 else rng.uniform(-6, 30)
-                if kind == "digits" or (kind in _VOICES and states[0] == UNKNOWN_STATE):
-                    snr_db = max(snr_db, 0) + 8  # Only its level can tell such a voice from the target.
-                noise += sound * 10 ** (-(snr_db + quieter_db) / 20)
-            if rng.random() < _SHARES["no speech"] and kind not in _VOICES[:3]:
-                speech, states, words = np.zeros_like(speech), np.full_like(states, SILENCE), ()
-        gain = np.float32(10 ** (rng.uniform(-38, -20) / 20))
-        return TrainingScene(gain * speech, gain * noise, states, words)
+    def _one_foreground(self, block: int, rng: np.random.Generator) -> TrainingScene:
+        kind = str(rng.choice(list(_FOREGROUNDS), p=list(_FOREGROUNDS.values())))
+        has = {name for name, share in _SHARES.items() if rng.random() < share}
+        scene = self._foreground(kind, "trimmed" in has, block, rng)
+        if "loud word" in has and len(scene.spans) > 1:
+            scene = _with_a_loud_word(scene, rng)
+        if "loud sound" in has:
+            scene = _beside(scene, self.interference.loud_sound(rng), rng)
+        clean = rng.random() < _CLEAN_SHARES[kind] + _CLEAN_IN_HARDSHIP * (not has.isdisjoint(_HARDSHIPS))
+        if kind == "nobody" or not clean:
+            for quieter_db in [0, rng.uniform(0, 20)][: 1 + ("second noise" in has)]:
+                scene = self._in_noise(scene, kind, quieter_db, block, rng)
+        scene = _through_a_channel(scene, has, rng)
+        peak = np.abs(scene.speech + scene.noise).max()
+        return scene.louder(min(rng.uniform(-38, -20), -20 * np.log10(peak + 1e-9)))
 
-    def _target(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, tuple[str, ...]]:
-        front_end, hop = self.model.front_end, self.model.front_end.hop
-        if rng.random() < _SHARES["other words"]:  # Users bring other vocabularies, whose words must pass the mask.
-            samples = perturb(self.other_words[rng.integers(len(self.other_words))], rng).samples
-            return samples[: len(samples) // hop * hop], np.full(len(samples) // hop, UNKNOWN_STATE), ()
-        string = self._strings.string(int(rng.integers(2**31)))
-        alignment = align(
-            self.model.topology, self._recogniser, cepstral_features(clean_levels_db(string, front_end)), string.words
-        )
-        if alignment is None:
-            return self._target(rng)
-        states = alignment.states
-        start, stop = (
-            np.flatnonzero(states != SILENCE)[[0, -1]] + [0, 1]
-            if rng.random() < _SHARES["trimmed"]
-            else (0, len(states))
-        )
-        return string.samples[start * hop : stop * hop], states[start:stop], string.words
+    def _foreground(self, kind: str, trimmed: bool, block: int, rng: np.random.Generator) -> TrainingScene:
+        match kind:
+            case "nobody":
+                return TrainingScene.silent(rng.integers(80, 400))
+            case "talk":
+                return self.foregrounds.talk(rng.integers(150, 450), rng)
+            case "words" | "commands":
+                scene = self.foregrounds.other_words(rng, commands=kind == "commands")
+                return scene.trimmed() if trimmed else scene
+        scene, speaker = self._string(block * _BLOCK_STRINGS + int(rng.integers(_BLOCK_STRINGS)))
+        if kind == "digits":
+            return scene.trimmed() if trimmed else scene
+        # A mask that learnt to silence this talk would silence digits in an unfamiliar voice too.
+        speaker = speaker if rng.random() < 0.5 else ""
+        before, after = (self.foregrounds.talk(rng.integers(60, 220), rng, speaker).untaught() for _ in range(2))
+        parts = [before.louder(rng.normal(0, 3)), scene.trimmed() if rng.random() < 0.3 else scene]
+        return end_to_end(*[*parts, after.louder(rng.normal(0, 3))][rng.random() < 0.15 : 3 - (rng.random() < 0.15)])
+
+    def _in_noise(
+        self, scene: TrainingScene, foreground: str, quieter_db: float, block: int, rng: np.random.Generator
+    ) -> TrainingScene:
+        kind, track = self._sound(block * _BLOCK_SOUNDS + int(rng.integers(_BLOCK_SOUNDS)))
+        if foreground == "nobody" and kind in TALKERS:
+            return self._in_noise(scene, foreground, quieter_db, block, rng)
+        snr_db = quieter_db + (rng.uniform(-3, 12) if rng.random() < 0.8 else rng.uniform(-6, 30))
+        if kind in TALKERS and foreground != "digits" and kind != "digits" and rng.random() < 0.5:
+            scene, snr_db = scene.untaught(), snr_db + 3  # Neither voice has a claim on the mask.
+        elif kind == "digits" or (kind in TALKERS and foreground != "digits"):
+            snr_db = max(snr_db, 0) + 8  # Only its level can tell such a voice from the target.
+        noise = scene.noise + stretch(track, len(scene.noise), rng) * np.float32(10 ** (-snr_db / 20))
+        return replace(scene, noise=noise, talk_behind=scene.talk_behind | (kind in (*TALKERS, "babble")))
+
+    def _make_sound(self, index: int) -> tuple[str, np.ndarray]:
+        return self.interference.draw(_SOUND_S * RATE, seeded(self._seed, "training sound", index))
+
+
+def _with_a_loud_word(scene: TrainingScene, rng: np.random.Generator) -> TrainingScene:
+    _, start, stop = scene.spans[rng.integers(len(scene.spans))]
+    gains_db = np.zeros_like(scene.speech)
+    gains_db[start * HOP : stop * HOP] = rng.uniform(12, 30)
+    return replace(scene, speech=scene.speech * 10 ** (ndimage.uniform_filter1d(gains_db, 2 * HOP) / 20))
+
+
+def _beside(scene: TrainingScene, sound: np.ndarray, rng: np.random.Generator) -> TrainingScene:
+    """With the sound 15 to 42 dB over the speech, just before or after it."""
+    margin, gap = rng.integers(0, 30), rng.integers(0, 30) * (rng.random() < 0.7)
+    room, before = TrainingScene.silent(margin + len(sound) // HOP + 1 + gap), rng.random() < 0.6
+    room.noise[(margin if before else gap) * HOP :][: len(sound)] = sound * 10 ** (rng.uniform(15, 42) / 20)
+    scene = end_to_end(room, scene) if before else end_to_end(scene, room)
+    return _with_hiss(scene, rng)
+
+
+def _through_a_channel(scene: TrainingScene, has: Collection[str], rng: np.random.Generator) -> TrainingScene:
+    speech, noise = scene.speech, scene.noise
+    if "room" in has:
+        speech, noise = reverberated(speech, noise, RATE, rng)
+    if "narrow" in has:
+        speech, noise = narrowed(np.stack([speech, noise]), RATE, rng)
+    if "clipped" in has:
+        speech, noise = clipped(speech, noise, rng)
+    is_coded = "coded" in has or ("narrow" in has and rng.random() < 0.3)
+    scene = replace(scene, speech=speech, noise=noise, codec=str(rng.choice(CODECS)) * is_coded)
+    return _with_hiss(scene, rng) if "narrow" in has else scene
+
+
+def _with_hiss(scene: TrainingScene, rng: np.random.Generator) -> TrainingScene:
+    """Mostly, what was emptied has a recorder's own noise in it."""
+    gain = np.float32(10 ** (rng.uniform(-75, -35) / 20) * (rng.random() < 0.7))
+    return replace(scene, noise=scene.noise + gain * rng.standard_normal(len(scene.noise), np.float32))

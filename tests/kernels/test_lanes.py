@@ -66,7 +66,7 @@ def test_the_convolution_equals_its_plain_twin(frames, dilation):
     weights, bias = rng.normal(size=(3, 64, 64)), rng.normal(size=64)
     source, target = (aligned_zeros(frames + 2 * dilation + ROWS, 64) for _ in range(2))
     source[dilation : dilation + frames] = rng.normal(size=(frames, 64))
-    convolve(pack_layer(weights, bias), source, target, dilation, dilation + frames, dilation, 0.0, True)
+    convolve(pack_layer(weights, bias), source, target, dilation, dilation + frames, dilation, (0.0, np.inf), True)
     expected = source.copy()
     expected[dilation : dilation + frames] += np.maximum(
         bias + sum(source[k * dilation :][:frames] @ weights[k] for k in range(3)), 0

@@ -106,7 +106,7 @@ def test_a_file_that_cannot_be_trusted_gets_one_line(fragdec_command, trained, t
     if damage == "truncated":
         path.write_bytes(path.read_bytes()[:2000])
     if damage == "another network":
-        monkeypatch.setattr("fragdec.masks.classifier.bundled_digest", lambda: "changed")
+        monkeypatch.setattr("fragdec.masks.classifier.network_digest", lambda: "changed")
     result = fragdec_command("decode", trained / "stereo.wav", "--mask", path, "--speaker", "ann")
     (line,) = result.stderr.splitlines()
     assert result.exit_code == 1 and "bad.npz" in line
