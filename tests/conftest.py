@@ -1,12 +1,16 @@
 import os
+import re
+import shutil
+import subprocess
 
 import pytest
 from click.testing import CliRunner
 
 import fragdec
 from fragdec.cli import main
-from fragdec.corpora.manifest import corpus_names
+from fragdec.corpora.manifest import basic_corpora
 from fragdec.corpora.store import data_folder
+from fragdec.evaluation.alignment import WordErrors
 from fragdec.formats.utterances import find_utterances
 from fragdec.resources import DEMO
 
@@ -15,10 +19,26 @@ from fragdec.resources import DEMO
 def corpora():
     """The folder that holds the corpora. A user without them skips the test, but CI must run it."""
     folder = data_folder()
-    if missing := [name for name in corpus_names() if not (folder / name).is_dir()]:
+    if missing := [name for name in basic_corpora() if not (folder / name).is_dir()]:
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up(f"{folder} lacks {', '.join(missing)}: set FRAGDEC_DATA, or run `fragdec data fetch`")
     return folder
+
+
+@pytest.fixture
+def sclite():
+    """sclite's counts for each utterance or segment of two files, whose suffixes give their formats."""
+    program = shutil.which("sclite") or shutil.which("sclite", path="/usr/lib/sctk/bin")
+    if not program:
+        pytest.skip("needs sclite, from the package sctk")
+
+    def counts(reference, hypothesis):
+        files = "-r", reference, reference.suffix[1:], "-h", hypothesis, hypothesis.suffix[1:]
+        report = subprocess.check_output([program, *files, "-i", "wsj", "-o", "pralign", "stdout"], text=True)
+        rows = (map(int, row) for row in re.findall(r"Scores: \(.*\) (\d+) (\d+) (\d+) (\d+)", report))
+        return [WordErrors(right + s + d, s, d, i) for right, s, d, i in rows]
+
+    return counts
 
 
 @pytest.fixture

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fragdec.cli._output import emit, refuse_to_overwrite
+from fragdec.cli._guard import guard, overwrite_option
+from fragdec.cli._output import emit
 from fragdec.errors import FragdecError
 from fragdec.progress import log
 
@@ -24,29 +25,36 @@ _HEADINGS = ("words", "sub", "del", "ins", "utterances", "no hypothesis", "file"
 @click.command()
 @click.argument("reference", metavar="REF")
 @click.argument("hypotheses", metavar="HYP...", nargs=-1, required=True)
-@click.option("--word-map", metavar="digits|FILE", help='Score spellings alike, by lines such as "oh zero".')
+@click.option("--word-map", metavar="digits|FILE", help='Score spellings alike, by lines such as "ok okay".')
+@click.option(
+    "--as-written", is_flag=True, help='Count punctuation, and do not score numerals and "oh" as digit words.'
+)
 @click.option("--sclite-costs", is_flag=True, help="Align as sclite does, and not with the fewest errors.")
 @click.option(
     "--pairing/--no-pairing",
     default=None,
-    help="Whether ids such as a#1 and a#2 are talkers, to pair at their best (cpWER).  [default: if # has one digit]",
+    help="Whether ids such as a#1 and a#2, and the speakers of a HYP in STM, are talkers to pair at their best (cpWER)."
+    "  [default: if # has one digit]",
 )
 @click.option("--manifest", type=Path, metavar="FILE|DIR", help="Speakers, conditions and audio.  [default: REF's]")
 @click.option("--by", multiple=True, metavar="COLUMN", help="Break the errors down by this column. It may be repeated.")
 @click.option("--show", type=click.Choice(_TABLES), multiple=True, help="Print these tables too. It may be repeated.")
 @click.option("--report", type=Path, metavar="FILE", help="Write the whole evaluation as one HTML page.")
+@overwrite_option
 @click.option("--no-audio", is_flag=True, help="Keep the recordings out of the report.")
 @click.option("--format", type=click.Choice(["text", "json", "csv", "latex"]), default="text", show_default=True)
 def score(
     reference: str,
     hypotheses: tuple[str, ...],
     word_map: str | None,
+    as_written: bool,
     sclite_costs: bool,
     pairing: bool | None,
     manifest: Path | None,
     by: tuple[str, ...],
     show: tuple[str, ...],
     report: Path | None,
+    overwrite: bool,
     no_audio: bool,
     format: str,
 ) -> None:
@@ -58,12 +66,21 @@ def score(
     from fragdec.formats.word_maps import read_word_map
 
     if report:
-        _check_destination(report, [*map(Path, [reference, *hypotheses, word_map or ""]), *filter(None, [manifest])])
+        from fragdec.reports.page import is_page_by
+
+        named = [reference, *hypotheses, *([word_map] if word_map and word_map != "digits" else [])]
+        guard([report], lambda path: is_page_by(path, "score"), overwrite, others=list(map(Path, named)))
     show = show or (("intervals",) if format in ("csv", "latex") and not by else ())
     is_analysed = bool(report or by or show)
     mapping = read_word_map(word_map) if word_map else None
     scored = score_files(
-        reference, hypotheses, mapping, sclite_costs=sclite_costs, pairing=pairing, limited=is_analysed
+        reference,
+        hypotheses,
+        mapping,
+        sclite_costs=sclite_costs,
+        as_written=as_written,
+        pairing=pairing,
+        limited=is_analysed,
     )
     scores = dict(zip(hypotheses, scored, strict=True))
     for path, result in scores.items():
@@ -85,13 +102,6 @@ def score(
             options = click.get_current_context().params
             write_score_report(report, sheet, scores, None if no_audio else listing, options)
     emit([_printed(scores, parts, format)], None)
-
-
-def _check_destination(report: Path, inputs: list[Path]) -> None:
-    """A forgotten name, as in `--report a.txt b.txt`, must not cost the user a file."""
-    refuse_to_overwrite(report, inputs)
-    if report.is_file() and report.stat().st_size and report.suffix.lower() not in (".html", ".htm"):
-        raise FragdecError(f"{report}: is not an .html file, so it will not be overwritten")
 
 
 def _printed(scores: dict[str, "Score"], parts: list["Table | str"], format: str) -> str:

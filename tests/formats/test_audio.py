@@ -39,7 +39,8 @@ def test_blocks_and_stretches_equal_the_whole(tmp_path, suffix):
     write_audio(path, np.random.default_rng(0).normal(0, 0.1, (80000, 2)), 16000)
     whole, _ = read_audio(path)
     assert whole.shape == (80000, 2)
-    np.testing.assert_allclose(whole, soundfile.read(path)[0], atol=1e-5)
+    if suffix != ".opus":  # Its decoders resample in their own ways.
+        np.testing.assert_allclose(whole, soundfile.read(path)[0], atol=1e-5)
     with open_audio(path, start_s=0.5, end_s=4.75) as audio:
         assert (audio.sample_rate, audio.sample_count) == (16000, 68000)
         for start in (60000, 0, 9000, 4000, 67000):
@@ -86,7 +87,7 @@ def test_a_header_wins_over_a_raw_format(tmp_path):
         ("a.wav", b"NIST_1A\n   1024\nsample_coding -s26 pcm,embedded-shorten-v2.00\nend_head\n", "sph2pipe"),
         ("a.wav", b"one two three\n", "not readable as audio"),
         ("a.wav", b"", "empty"),
-        ("a.m4a", b"\0\0\0 ftypM4A ", "convert it"),
+        ("a.m4a", b"\0\0\0 ftypM4A ", "index is missing"),
         ("a.wav", None, "No such file"),
     ],
 )
@@ -116,9 +117,10 @@ def test_a_file_cut_short_is_never_passed_in_silence(tmp_path, caplog):
         soundfile.write(path, tone(seconds=3), 8000)
         path.write_bytes(path.read_bytes()[:4044])
     assert len(read_audio(tmp_path / "a.wav")[0]) == 2000
-    assert "a.wav: cut short" in caplog.text
-    with pytest.raises(FragdecError, match="cut short"):
-        read_audio(tmp_path / "a.flac")
+    samples, _ = read_audio(tmp_path / "a.flac")
+    assert 0 < len(samples) < 24000
+    np.testing.assert_allclose(samples, tone(seconds=3)[: len(samples)], atol=1e-4)
+    assert "a.wav: may be cut short" in caplog.text and "a.flac: may be cut short" in caplog.text
 
 
 @pytest.mark.parametrize(
