@@ -33,7 +33,7 @@ class _Rows(NamedTuple):
 
 
 def labelled_scenes(maker: SceneMaker, indices: Iterable[int]) -> list[Labelled]:
-    triples = (maker.scene(index).scenes(maker.model) for index in indices)
+    triples = (scene.scenes(maker.model) for scene in map(maker.scene, indices) if scene.taught.all())
     return [Labelled(mixture, ideal_binary_mask(speech, noise)) for mixture, speech, noise in triples]
 
 

@@ -7,7 +7,7 @@ from torch.nn import functional
 from fragdec.cues.level import DEPTH_DB
 from fragdec.frontend.cepstra import WINDOWS, cosine_basis
 from fragdec.masks.network import FRONT_END, STRIDE
-from fragdec.training.scenes import UNKNOWN_STATE
+from fragdec.training.training_scene import UNKNOWN_STATE
 from fragdec.training.word_loss import WordLoss
 
 JUDGED_EVERY = 4  # From a random frame on, or the network would learn to please those frames alone.
@@ -27,9 +27,9 @@ def word_loss(judge: WordLoss, repaired_db: torch.Tensor, states: torch.Tensor, 
     return (loss + ((features - features.detach()) * torch.tensor(gradient)).sum()) / states.numel()
 
 
-def relative_db(ratemap: torch.Tensor, level_db: torch.Tensor) -> torch.Tensor:
-    """`fragdec.cues.level.relative_db`, with a gradient."""
-    return functional.softplus(ratemap - level_db + DEPTH_DB, beta=np.log(10) / 10) - DEPTH_DB
+def relative_db(normalised_db: torch.Tensor) -> torch.Tensor:
+    """`fragdec.cues.level.relative_db` of levels that are normalised already, with a gradient."""
+    return functional.softplus(normalised_db + DEPTH_DB, beta=np.log(10) / 10) - DEPTH_DB
 
 
 def state_loss(logits: torch.Tensor, states: torch.Tensor) -> torch.Tensor:

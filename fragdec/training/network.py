@@ -101,9 +101,10 @@ class _Chunks(Dataset[list[Example]]):
 
 class _Trainer:
     def __init__(self, plan: Plan, model: Model, start: Network | None, seed: int):
+        assert model.cepstral
         torch.manual_seed(seed)
         self.rounds = self._steps = 0
-        self._seed, self._judge = seed, WordLoss(model)
+        self._seed, self._judge = seed, WordLoss(model.cepstral)
         self._design = design = _DESIGNS[plan.voices]
         self.network = TorchNetwork(plan.voices, plan.width, design.dilations, len(model.topology.stay), design.dropout)
         if start:
@@ -111,7 +112,7 @@ class _Trainer:
         matrices = [layer.weight for layer in (self.network.first, *self.network.middle)]
         others = [part for part in self.network.parameters() if all(part is not matrix for matrix in matrices)]
         self._optimisers = [
-            torch.optim.Muon(matrices, weight_decay=_WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
+            torch.optim.Muon(matrices, weight_decay=_WEIGHT_DECAY, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
             torch.optim.AdamW(others, weight_decay=0.01),
         ]
 

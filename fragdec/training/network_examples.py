@@ -1,36 +1,66 @@
-"""A training scene as the network's inputs and targets, small enough to keep tens of hours in memory."""
+"""A training scene as the network's inputs and targets, small enough to keep hours of them in memory."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
-from fragdec.frontend.decibels import SILENT_DB
-from fragdec.masks.network import network_inputs
+from fragdec.frontend.decibels import SILENT_DB, to_power
+from fragdec.masks.evidence import WORD_CLASSES
+from fragdec.masks.network import INPUT_STEP, network_inputs
 from fragdec.models.topology import SILENCE
 from fragdec.scene import Scene
 from fragdec.training.scenes import SceneMaker
+from fragdec.training.training_scene import TrainingScene
 
-INPUT_STEP = 1 / 32
 LEVEL_STEP_DB = 0.5
-LOWEST_DB = -110.0
+LOWEST_DB = -70.0
+NOBODY, OTHER_SPEECH = map(WORD_CLASSES.index, ("nobody", "other speech"))
+NO_DIGIT = -1  # Either of those two, since a voice behind the digits may be as near as theirs.
+_DEEPEST_LEVEL_DB = 45.0  # Under the loudest sound. With no speech, the level would sink as far as the floor does.
+_REGION = (9, 7)
 
 
 class NetworkExample(NamedTuple):
     inputs: np.ndarray  # (frames, inputs), int8 in steps of INPUT_STEP
-    levels: np.ndarray  # (frames, 3, channels), uint8 steps above LOWEST_DB: the mixture, its floor, and the speech
+    levels: np.ndarray  # (frames, 2, channels), uint8 steps above LOWEST_DB: the mixture and the speech, normalised
     dominant: np.ndarray  # (frames, channels), whether the speech is louder than the noise
+    leaning: np.ndarray  # (frames, channels), int8: the percentage of the cells around that are dominant
     states: np.ndarray
+    classes: np.ndarray  # (frames,), of WORD_CLASSES, or NO_DIGIT
+    taught: np.ndarray  # (frames,), whether anything but the classes is learnt from the frame
+
+
+def network_examples(make_scenes: Callable[[], SceneMaker]) -> Callable[[int], NetworkExample]:
+    return partial(network_example, make_scenes())
 
 
 def network_example(maker: SceneMaker, index: int) -> NetworkExample:
     made = maker.scene(index)
     mixture, speech, noise = made.scenes(maker.model)
     speech_db = spoken_db(speech, made.states)
-    levels_db = np.stack([mixture.ratemap, mixture.floor_db, speech_db], axis=1) - mixture.reference_db[:, None]
-    inputs = np.clip(np.round(network_inputs(mixture, 1) / INPUT_STEP), -127, 127).astype(np.int8)
-    levels = np.clip(np.round((levels_db - LOWEST_DB) / LEVEL_STEP_DB), 0, 255).astype(np.uint8)
-    return NetworkExample(inputs, levels, speech_db > noise.ratemap, made.states.astype(np.int16))
+    level_db = maker.model.normalisation(np.minimum(to_power(speech_db), mixture.power), mixture.power, mixture.floor_db)
+    level_db = np.maximum(level_db, mixture.reference_db - _DEEPEST_LEVEL_DB)
+    levels_db = np.stack([mixture.ratemap, speech_db], axis=1) - level_db[:, None]
+    dominant = speech_db > (noise.ratemap if made.noise.any() else SILENT_DB)
+    return NetworkExample(
+        np.round(network_inputs(mixture, 1) / INPUT_STEP).astype(np.int8),
+        np.clip(np.round((levels_db - LOWEST_DB) / LEVEL_STEP_DB), 0, 255).astype(np.uint8),
+        dominant,
+        ndimage.uniform_filter(dominant * np.float32(100), _REGION).astype(np.int8),
+        made.states.astype(np.int16),
+        word_classes(made),
+        made.taught,
+    )
+
+
+def word_classes(scene: TrainingScene) -> np.ndarray:
+    classes = np.select([scene.states != SILENCE, scene.talk_behind], [OTHER_SPEECH, NO_DIGIT], NOBODY).astype(np.int8)
+    for word, start, stop in scene.spans:
+        classes[start:stop] = WORD_CLASSES.index(word)
+    return classes
 
 
 def spoken_db(speech: Scene, states: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from torch.nn import functional
 from fragdec.masks.network import DEPTH_UNIT_DB, FRONT_END
 from fragdec.masks.permutation import EMBEDDING_WEIGHTS, SLICE_FRAMES, cheapest_crossings
 from fragdec.training.losses import JUDGED_EVERY, affinity_loss, audibility, relative_db, state_loss, word_loss
+from fragdec.training.torch_network import TorchNetwork
 from fragdec.training.word_loss import WordLoss
 
 _LOSS_WEIGHTS = {
@@ -22,13 +23,12 @@ _SWAP_COST = 100.0  # Nats, summed over cells.
 _DEEPEST_DB = -60.0
 
 
-def permutation_invariant_loss(network: torch.nn.Module, judge: WordLoss, batch: list[torch.Tensor]) -> torch.Tensor:
+def permutation_invariant_loss(network: TorchNetwork, judge: WordLoss, batch: list[torch.Tensor]) -> torch.Tensor:
     """`batch` holds the fields of VoiceExamples."""
     inputs, mixture_db, clean_db, source, states = batch
-    outputs, state_logits = network(inputs)
+    outputs, state_logits, _ = network(inputs)
     log_masks = functional.pad(outputs[:, :, :2], (0, 0, 0, 1)).log_softmax(2)
     masks, depths_db = log_masks[:, :, :2].exp(), DEPTH_UNIT_DB * functional.softplus(outputs[:, :, 2:4])
-    level = torch.zeros(())
     audible = audibility(mixture_db.amin(2))
 
     # The truth takes the order that suits the masks, slice by slice. Held to one order, the masks would hedge.
@@ -45,7 +45,7 @@ def permutation_invariant_loss(network: torch.nn.Module, judge: WordLoss, batch:
     )
     masked = torch.where(is_crossed[..., None], swapped_source, source)[:, :, None] != torch.arange(2)[:, None]
     hidden_db = mixture_db - depths_db
-    repaired_db = torch.lerp(relative_db(hidden_db, level), relative_db(mixture_db, level), masks)
+    repaired_db = torch.lerp(relative_db(hidden_db), relative_db(mixture_db), masks)
     # Under the models' floor the other losses have no gradient, and a silent voice's depths would run away.
     depth_errors = functional.smooth_l1_loss(hidden_db, clean_db.clamp(min=_DEEPEST_DB), reduction="none", beta=5)
 
@@ -58,7 +58,7 @@ def permutation_invariant_loss(network: torch.nn.Module, judge: WordLoss, batch:
         "embeddings": _embedding_loss(outputs[:, :, 6], crossings, gains),
         "affinities": affinity_loss(outputs[:, :, 4], outputs[:, :, 5], source, audible),
         "depth": (depth_errors * masked * audible[:, :, None]).mean(),
-        "repair": functional.mse_loss(repaired_db, relative_db(clean_db, level)),
+        "repair": functional.mse_loss(repaired_db, relative_db(clean_db)),
         "words": word_loss(judge, by_voice(repaired_db), by_voice(states), int(torch.randint(JUDGED_EVERY, ()))),
         "states": state_loss(by_voice(state_logits.unflatten(2, (2, -1))), by_voice(states)),
     }

@@ -1,14 +1,13 @@
 """The loss of a network of one voice. The word models judge its output, and are never changed by it."""
 
-import numpy as np
 import torch
 from torch.nn import functional
 
-from fragdec.cues.level import speech_level_db
-from fragdec.frontend.decibels import to_power
-from fragdec.masks.network import DEPTH_UNIT_DB
+from fragdec.masks.network import DEPTH_UNIT_DB, INPUT_STEP, STRIDE
 from fragdec.training.losses import JUDGED_EVERY, affinity_loss, audibility, relative_db, state_loss, word_loss
-from fragdec.training.network_examples import INPUT_STEP, LEVEL_STEP_DB, LOWEST_DB
+from fragdec.training.network_examples import LEVEL_STEP_DB, LOWEST_DB, NO_DIGIT, NOBODY, OTHER_SPEECH
+from fragdec.training.torch_network import TorchNetwork
+from fragdec.training.training_scene import UNKNOWN_STATE
 from fragdec.training.word_loss import WordLoss
 
 _LOSS_WEIGHTS = {
@@ -19,38 +18,47 @@ _LOSS_WEIGHTS = {
     "labelled repair": 0.015,
     "labelled words": 0.3,
     "states": 0.2,
+    "classes": 0.5,
 }
-_REGION = (9, 7)
 _LABEL_SHIFT = 3.0
 
 
-def target_loss(network: torch.nn.Module, judge: WordLoss, batch: list[torch.Tensor]) -> torch.Tensor:
+def target_loss(network: TorchNetwork, judge: WordLoss, batch: list[torch.Tensor]) -> torch.Tensor:
     """`batch` holds the fields of NetworkExamples."""
-    inputs, levels, dominant, states = batch
-    ratemap, floor_db, speech_db = (levels * LEVEL_STEP_DB + LOWEST_DB).unbind(2)
-    outputs, state_logits = network(inputs * INPUT_STEP)
-    log_odds, depth, before, below = outputs.unbind(2)
-    speech, depth_db = log_odds.sigmoid(), DEPTH_UNIT_DB * functional.softplus(depth)
+    losses = target_losses(network, judge, batch)
+    return torch.stack([_LOSS_WEIGHTS[name] * loss for name, loss in losses.items()]).sum()
 
-    estimates = to_power((ratemap - (1 - speech) * depth_db).detach().numpy())
-    level_db = torch.tensor(
-        np.stack(list(map(speech_level_db, estimates, to_power(ratemap.numpy()), floor_db.numpy())))
-    )
-    seen_db, hidden_db, clean_db = (relative_db(part, level_db) for part in (ratemap, ratemap - depth_db, speech_db))
-    repaired_db = torch.lerp(hidden_db, seen_db, speech)
+
+def target_losses(network: TorchNetwork, judge: WordLoss, batch: list[torch.Tensor]) -> dict[str, torch.Tensor]:
+    inputs, levels, dominant, leaning, states, classes, taught = batch
+    guesses = network(inputs * INPUT_STEP)
+    log_odds, depth, before, below = guesses.cells.permute(2, 0, 1, 3).contiguous()
+    mixture_db, speech_db = (own * LEVEL_STEP_DB + LOWEST_DB for own in levels.unbind(2))
+    hidden_db = relative_db(mixture_db - DEPTH_UNIT_DB * functional.softplus(depth))
+    seen_db, clean_db = relative_db(mixture_db), relative_db(speech_db)
+    repaired_db = torch.lerp(hidden_db, seen_db, log_odds.sigmoid())
     # The search shifts whole regions towards speech or noise. The depths must be right under such labels too.
-    leaning = functional.avg_pool2d(
-        2.0 * dominant - 1, _REGION, 1, [size // 2 for size in _REGION], count_include_pad=False
-    )
-    labelled_db = torch.lerp(hidden_db, seen_db, (log_odds.detach() + _LABEL_SHIFT * leaning).sigmoid())
-    phase, audible = int(torch.randint(JUDGED_EVERY, ())), audibility(seen_db)
-    losses = {
+    labelled_db = torch.lerp(hidden_db, seen_db, (log_odds.detach() + _LABEL_SHIFT * (leaning / 50 - 1)).sigmoid())
+    states, counted = torch.where(taught, states.long(), UNKNOWN_STATE), taught[..., None].float()
+    phase, audible = int(torch.randint(JUDGED_EVERY, ())), audibility(seen_db) * counted
+
+    def repair_loss(levels_db: torch.Tensor) -> torch.Tensor:
+        return (functional.mse_loss(levels_db, clean_db, reduction="none").mean(2) * taught).mean()
+
+    return {
         "mask": functional.binary_cross_entropy_with_logits(log_odds, dominant.float(), audible),
         "affinities": affinity_loss(before, below, dominant, audible),
-        "repair": functional.mse_loss(repaired_db, clean_db),
-        "words": word_loss(judge, repaired_db, states.long(), phase),
-        "labelled repair": functional.mse_loss(labelled_db, clean_db),
-        "labelled words": word_loss(judge, labelled_db, states.long(), JUDGED_EVERY - 1 - phase),
-        "states": state_loss(state_logits, states.long()),
+        "repair": repair_loss(repaired_db),
+        "words": word_loss(judge, repaired_db, states, phase),
+        "labelled repair": repair_loss(labelled_db),
+        "labelled words": word_loss(judge, labelled_db, states, JUDGED_EVERY - 1 - phase),
+        "states": state_loss(guesses.states, states),
+        "classes": _class_loss(guesses.words, classes[:, ::STRIDE].long()),
     }
-    return torch.stack([_LOSS_WEIGHTS[name] * loss for name, loss in losses.items()]).sum()
+
+
+def _class_loss(logits: torch.Tensor, classes: torch.Tensor) -> torch.Tensor:
+    log_posteriors = logits.log_softmax(2)
+    named = log_posteriors.gather(2, classes.clamp(min=0)[..., None])[..., 0]
+    either = torch.logaddexp(log_posteriors[..., NOBODY], log_posteriors[..., OTHER_SPEECH])
+    return -torch.where(classes == NO_DIGIT, either, named).mean()

@@ -1,6 +1,6 @@
 """Training scenes of two talkers, with the truth about each. They are made from training splits alone."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
@@ -16,7 +16,8 @@ from fragdec.scene import Scene
 from fragdec.training.digit_material import StringMaker
 from fragdec.training.network_examples import spoken_db
 from fragdec.training.perturbation import perturb
-from fragdec.training.scenes import UNKNOWN_STATE, SceneMaker
+from fragdec.training.scenes import SceneMaker
+from fragdec.training.training_scene import UNKNOWN_STATE
 from fragdec.training.word_models import align_speech
 
 _SHARES = {
@@ -70,9 +71,10 @@ class _Voice(NamedTuple):
 class VoiceSceneMaker:
     """Each scene depends only on the seed, the number of scenes and its index."""
 
-    def __init__(self, scenes: SceneMaker, tokens: Sequence[Speech], seed: int, scene_count: int):
+    def __init__(self, scenes: SceneMaker, seed: int, scene_count: int):
         self._scenes, self._seed = scenes, seed
-        self._strings = StringMaker(tokens, seed + 2, _SHARES["perturbed"])
+        self._strings = StringMaker(scenes.material.digits, seed + 2, _SHARES["perturbed"])
+        self._other_words = [one for one, _ in scenes.material.sentences if one.corpus == "an4"]
         self._voice_count = scene_count // _SCENES_PER_STRING + 2
         self._voice = cache(self._make_voice)
 
@@ -123,13 +125,17 @@ class VoiceSceneMaker:
     def _make_voice(self, index: int) -> _Voice:
         rng, model, hop = seeded(self._seed, "voice", index), self._scenes.model, FRONT_END.hop
         if rng.random() < _SHARES["other words"]:
-            speech = perturb(self._scenes.other_words[rng.integers(len(self._scenes.other_words))], rng)
+            speech = perturb(self._other_words[rng.integers(len(self._other_words))], rng)
             states = np.full(min(len(speech.samples) // hop, _LONGEST_FRAMES), UNKNOWN_STATE)
         else:
             speech, states = _aligned_string(model, self._strings, rng)
         scene = Scene(speech.samples[: len(states) * hop], speech.sample_rate)
         power = to_power(spoken_db(scene, states)).astype(np.float32)
         return _Voice(scene.samples, power, np.maximum(scene.power - power, 0), states, speech.speaker)
+
+
+def voice_examples(make_scenes: Callable[[], SceneMaker], seed: int, scene_count: int) -> Callable[[int], VoiceExample]:
+    return VoiceSceneMaker(make_scenes(), seed, scene_count).example
 
 
 def _aligned_string(model: Model, strings: StringMaker, rng: np.random.Generator) -> tuple[Speech, np.ndarray]:

@@ -1,0 +1,83 @@
+"""What the nearest voice in a training scene says: digits, other words that are joined as digits are, or sentences."""
+
+from collections import defaultdict
+
+import numpy as np
+from scipy import ndimage
+
+from fragdec.corpora.strings import Speech
+from fragdec.formats.word_maps import DIGITS
+from fragdec.frontend.cepstra import cepstral_features
+from fragdec.frontend.grid import frames_in
+from fragdec.models.model import Model
+from fragdec.models.topology import SILENCE
+from fragdec.search.graph import Span
+from fragdec.search.recogniser import Recogniser
+from fragdec.training.digit_material import StringMaker
+from fragdec.training.hmms import align
+from fragdec.training.interference import PERTURBED_SHARE
+from fragdec.training.perturbation import perturb
+from fragdec.training.scene_material import SceneMaterial, Sentence
+from fragdec.training.training_scene import HOP, UNKNOWN_STATE, TrainingScene
+from fragdec.training.word_models import clean_levels_db
+
+_CORPUS_SHARES = {"librispeech": 0.5, "speechocean762": 0.3, "an4": 0.2}
+_WITH_DIGITS_SHARE = 0.2
+_LONE_SHARES = {"digits": 0.1, "words": 0.15, "commands": 0.65}  # One token, with its own background and no other.
+_SPOKEN_RANGE_DB = 22.0
+
+
+class Foregrounds:
+    """Clean scenes, at unit level."""
+
+    def __init__(self, model: Model, material: SceneMaterial, seed: int):
+        assert model.cepstral
+        self._model, self._recogniser = model, Recogniser(model.cepstral)
+        tokens = {"digits": material.digits, "words": material.other_words, "commands": material.commands}
+        self._strings = {kind: StringMaker(own, seed + 1, PERTURBED_SHARE) for kind, own in tokens.items() if own}
+        self._sentences: dict[object, list[Sentence]] = defaultdict(list)
+        for sentence in material.sentences:
+            speech = sentence.speech
+            for key in (speech.speaker, speech.corpus, (speech.corpus, DIGITS.isdisjoint(speech.words))):
+                self._sentences[key].append(sentence)
+
+    def digits(self, index: int) -> tuple[TrainingScene, str]:
+        """A string that is aligned with the model, and its speaker."""
+        model, string = self._model, self._strings["digits"].string(index)
+        features = cepstral_features(clean_levels_db(string, model.front_end, model.normalisation))
+        if not (alignment := align(model.topology, self._recogniser, features, string.words)):
+            return self.digits(index + 10**9)
+        return TrainingScene.clean(string.samples, *alignment), string.speaker
+
+    def other_words(self, rng: np.random.Generator, commands: bool = False) -> TrainingScene:
+        """The commands test words that a user has only typed, so no mask may learn from them."""
+        kind = "commands" if commands and "commands" in self._strings else "words"
+        scene = _unaligned(self._strings[kind].string(int(rng.integers(2**31))))
+        return scene.untaught() if kind == "commands" else scene
+
+    def talk(self, frame_count: int, rng: np.random.Generator, speaker: str = "") -> TrainingScene:
+        """At most so many frames of a sentence, by the `speaker` if they said any. It may hold digits."""
+        corpus = str(rng.choice(list(_CORPUS_SHARES), p=list(_CORPUS_SHARES.values())))
+        keys = speaker or None, (corpus, rng.random() >= _WITH_DIGITS_SHARE), corpus, "an4"
+        own = next(self._sentences[key] for key in keys if key in self._sentences)
+        speech, spans = own[rng.integers(len(own))]
+        states, digits = np.full(len(speech.samples) // HOP, SILENCE), [span for span in spans if span.word in DIGITS]
+        for span in spans:
+            states[span.start : span.stop] = UNKNOWN_STATE
+        around = (digits or spans)[rng.integers(len(digits or spans))]
+        start = max(min(around.start - int(rng.uniform(0.1, 0.8) * frame_count), len(states) - frame_count), 0)
+        scene = TrainingScene.clean(speech.samples, states, digits).cut(start, min(start + frame_count, len(states)))
+        return _perturbed(scene, speech.sample_rate, rng) if rng.random() < PERTURBED_SHARE else scene
+
+
+def _unaligned(speech: Speech) -> TrainingScene:
+    power = np.square(speech.samples[: len(speech.samples) // HOP * HOP]).reshape(-1, HOP).mean(axis=1)
+    spoken = ndimage.maximum_filter1d(power >= power.max() * 10 ** (-_SPOKEN_RANGE_DB / 10), frames_in(0.09))
+    return TrainingScene.clean(speech.samples, np.where(spoken, UNKNOWN_STATE, SILENCE))
+
+
+def _perturbed(scene: TrainingScene, sample_rate: int, rng: np.random.Generator) -> TrainingScene:
+    samples = perturb(Speech("", (), scene.speech, sample_rate), rng).samples
+    old_frames = np.arange(len(samples) // HOP) * len(scene.speech) // len(samples)
+    spans = (Span(word, *np.searchsorted(old_frames, frames).tolist()) for word, *frames in scene.spans)
+    return TrainingScene.clean(samples, scene.states[old_frames], [span for span in spans if span.start < span.stop])
