@@ -78,7 +78,13 @@ def _add(
 
 @inner
 def _finish(
-    sums: Lanes, source: np.ndarray, target: np.ndarray, t: int, column: int, limits: tuple[float, float], residual: bool
+    sums: Lanes,
+    source: np.ndarray,
+    target: np.ndarray,
+    t: int,
+    column: int,
+    limits: tuple[float, float],
+    residual: bool,
 ) -> None:
     value = maximum(sums, limits[0])
     store(target, (t, column), minimum(value + load(source, (t, column)) if residual else value, limits[1]))

@@ -1,11 +1,12 @@
 """What the nearest voice in a training scene says: digits, other words that are joined as digits are, or sentences."""
 
 from collections import defaultdict
+from statistics import median_low
 
 import numpy as np
 from scipy import ndimage
 
-from fragdec.corpora.strings import Speech
+from fragdec.corpora.strings import Speech, seeded
 from fragdec.formats.word_maps import DIGITS
 from fragdec.frontend.cepstra import cepstral_features
 from fragdec.frontend.grid import frames_in
@@ -13,17 +14,18 @@ from fragdec.models.model import Model
 from fragdec.models.topology import SILENCE
 from fragdec.search.graph import Span
 from fragdec.search.recogniser import Recogniser
-from fragdec.training.digit_material import StringMaker
+from fragdec.training.digit_material import Aligned
+from fragdec.training.digit_strings import StringMaker
 from fragdec.training.hmms import align
 from fragdec.training.interference import PERTURBED_SHARE
 from fragdec.training.perturbation import perturb
-from fragdec.training.scene_material import SceneMaterial, Sentence
+from fragdec.training.scene_material import SceneMaterial
 from fragdec.training.training_scene import HOP, UNKNOWN_STATE, TrainingScene
 from fragdec.training.word_models import clean_levels_db
 
 _CORPUS_SHARES = {"librispeech": 0.5, "speechocean762": 0.3, "an4": 0.2}
 _WITH_DIGITS_SHARE = 0.2
-_LONE_SHARES = {"digits": 0.1, "words": 0.15, "commands": 0.65}  # One token, with its own background and no other.
+_CLIP_SHARES = {"digits": 0.05, "words": 0.0, "commands": 0.55}  # They come to about as many digits as commands.
 _SPOKEN_RANGE_DB = 22.0
 
 
@@ -32,27 +34,30 @@ class Foregrounds:
 
     def __init__(self, model: Model, material: SceneMaterial, seed: int):
         assert model.cepstral
-        self._model, self._recogniser = model, Recogniser(model.cepstral)
-        tokens = {"digits": material.digits, "words": material.other_words, "commands": material.commands}
-        self._strings = {kind: StringMaker(own, seed + 1, PERTURBED_SHARE) for kind, own in tokens.items() if own}
-        self._sentences: dict[object, list[Sentence]] = defaultdict(list)
-        for sentence in material.sentences:
-            speech = sentence.speech
+        self._model, self._recogniser, self._seed = model, Recogniser(model.cepstral), seed
+        self._tokens = {"digits": material.digits, "words": material.other_words, "commands": material.commands}
+        self._strings = {
+            kind: StringMaker(own.cut, seed + 1, PERTURBED_SHARE) for kind, own in self._tokens.items() if own.cut
+        }
+        self._sentences: dict[object, list[Aligned]] = defaultdict(list)
+        for speech, spans in material.sentences:
             for key in (speech.speaker, speech.corpus, (speech.corpus, DIGITS.isdisjoint(speech.words))):
-                self._sentences[key].append(sentence)
+                self._sentences[key].append((speech, spans))
 
     def digits(self, index: int) -> tuple[TrainingScene, str]:
         """A string that is aligned with the model, and its speaker."""
-        model, string = self._model, self._strings["digits"].string(index)
+        model, string = self._model, self._string("digits", seeded(self._seed, "digits", index))
         features = cepstral_features(clean_levels_db(string, model.front_end, model.normalisation))
         if not (alignment := align(model.topology, self._recogniser, features, string.words)):
             return self.digits(index + 10**9)
-        return TrainingScene.clean(string.samples, *alignment), string.speaker
+        # One loud word must not set the level, or noise would bury all the others.
+        usual = median_low(string.samples[start * HOP : stop * HOP].std() for _, start, stop in alignment.spans)
+        return TrainingScene.clean(string.samples / min(2 * usual, 1), *alignment), string.speaker
 
     def other_words(self, rng: np.random.Generator, commands: bool = False) -> TrainingScene:
         """The commands test words that a user has only typed, so no mask may learn from them."""
         kind = "commands" if commands and "commands" in self._strings else "words"
-        scene = _unaligned(self._strings[kind].string(int(rng.integers(2**31))))
+        scene = _unaligned(self._string(kind, rng))
         return scene.untaught() if kind == "commands" else scene
 
     def talk(self, frame_count: int, rng: np.random.Generator, speaker: str = "") -> TrainingScene:
@@ -68,6 +73,12 @@ class Foregrounds:
         start = max(min(around.start - int(rng.uniform(0.1, 0.8) * frame_count), len(states) - frame_count), 0)
         scene = TrainingScene.clean(speech.samples, states, digits).cut(start, min(start + frame_count, len(states)))
         return _perturbed(scene, speech.sample_rate, rng) if rng.random() < PERTURBED_SHARE else scene
+
+    def _string(self, kind: str, rng: np.random.Generator) -> Speech:
+        if (clips := self._tokens[kind].clips) and rng.random() < _CLIP_SHARES[kind]:
+            clip = clips[rng.integers(len(clips))]
+            return perturb(clip, rng) if rng.random() < PERTURBED_SHARE else clip
+        return self._strings[kind].string(int(rng.integers(2**31)))
 
 
 def _unaligned(speech: Speech) -> TrainingScene:

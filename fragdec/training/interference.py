@@ -20,7 +20,7 @@ class Interference:
     """Draws recorded noise, other talkers, babble or generated sounds, at unit power."""
 
     def __init__(self, material: SceneMaterial, without_noises: Collection[str] = ()):
-        self._rate = rate = material.digits[0].sample_rate
+        self._rate = rate = material.talk[0].sample_rate
         names = [name for name in CLASSES if name not in without_noises]
         self._clips = [clip for name in names for clip in recorded_clips(name, material.split, rate)]
         self._spellers, self._readers, learners = (
@@ -33,9 +33,9 @@ class Interference:
             "reader": (0.17, partial(_talker, self._readers)),
             "learner": (0.04, partial(_talker, learners)),
             # These have the targets' voices, microphones and cuts, so none of those can give the target away.
-            "words": (0.015, partial(_talker, material.other_words)),
-            "digits": (0.015, partial(_talker, material.digits)),
-            "backwards": (0.02, lambda length, rng: _talker(material.digits, length, rng)[::-1]),
+            "words": (0.015, partial(_talker, material.other_words.cut)),
+            "digits": (0.015, partial(_talker, material.digits.cut)),
+            "backwards": (0.02, lambda length, rng: _talker(material.digits.cut, length, rng)[::-1]),
             "babble": (0.15, self._babble),
             "music": (0.07, lambda length, rng: music(length, rate, rng)),
             "hiss": (0.05, self._hiss),

@@ -41,7 +41,9 @@ def network_example(maker: SceneMaker, index: int) -> NetworkExample:
     made = maker.scene(index)
     mixture, speech, noise = made.scenes(maker.model)
     speech_db = spoken_db(speech, made.states)
-    level_db = maker.model.normalisation(np.minimum(to_power(speech_db), mixture.power), mixture.power, mixture.floor_db)
+    level_db = maker.model.normalisation(
+        np.minimum(to_power(speech_db), mixture.power), mixture.power, mixture.floor_db
+    )
     level_db = np.maximum(level_db, mixture.reference_db - _DEEPEST_LEVEL_DB)
     levels_db = np.stack([mixture.ratemap, speech_db], axis=1) - level_db[:, None]
     dominant = speech_db > (noise.ratemap if made.noise.any() else SILENT_DB)

@@ -12,7 +12,18 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from scipy import sparse
 
 from fragdec.kernels.jit import inner, kernel
-from fragdec.kernels.lanes import LANES, Lanes, aligned_rows, load, low_half, maximum, minimum, positive_bits, splat, store
+from fragdec.kernels.lanes import (
+    LANES,
+    Lanes,
+    aligned_rows,
+    load,
+    low_half,
+    maximum,
+    minimum,
+    positive_bits,
+    splat,
+    store,
+)
 from fragdec.masks.network import HIDDEN_STEP, MOST_STEPS
 
 HAS_NARROW_PRODUCTS = torch.backends.cpu.get_cpu_capability() == "AVX512"  # Of 8 and 16 bits.

@@ -23,8 +23,8 @@ _SHARES = {
     "joined": 0.1,
     "trimmed": 0.12,
     "padded": 0.06,
-    "loud sound": 0.07,
-    "loud word": 0.035,
+    "loud sound": 0.08,
+    "loud word": 0.04,
     "room": 0.07,
     "narrow": 0.1,
     "clipped": 0.06,
@@ -32,6 +32,7 @@ _SHARES = {
 }
 _HARDSHIPS = ("loud sound", "loud word", "room", "narrow", "clipped", "coded")
 _CLEAN_IN_HARDSHIP = 0.3
+_FAINT_NOISE_SHARE = 0.35  # Of the clean scenes, as few rooms are silent.
 # Strings and sounds cost more to make than to mix, so each block of scenes draws on a few.
 _BLOCK_SCENES = 360
 _BLOCK_STRINGS = 130
@@ -71,6 +72,8 @@ class SceneMaker:
         if kind == "nobody" or not clean:
             for quieter_db in [0, rng.uniform(0, 20)][: 1 + ("second noise" in has)]:
                 scene = self._in_noise(scene, kind, quieter_db, block, rng)
+        elif rng.random() < _FAINT_NOISE_SHARE:
+            scene = self._in_noise(scene, kind, rng.uniform(22, 38), block, rng)
         scene = _through_a_channel(scene, has, rng)
         peak = np.abs(scene.speech + scene.noise).max()
         return scene.louder(min(rng.uniform(-38, -20), -20 * np.log10(peak + 1e-9)))

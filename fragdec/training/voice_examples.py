@@ -13,7 +13,7 @@ from fragdec.masks.network import FRONT_END, network_inputs
 from fragdec.models.model import Model
 from fragdec.models.topology import SILENCE
 from fragdec.scene import Scene
-from fragdec.training.digit_material import StringMaker
+from fragdec.training.digit_strings import StringMaker
 from fragdec.training.network_examples import spoken_db
 from fragdec.training.perturbation import perturb
 from fragdec.training.scenes import SceneMaker
@@ -73,7 +73,7 @@ class VoiceSceneMaker:
 
     def __init__(self, scenes: SceneMaker, seed: int, scene_count: int):
         self._scenes, self._seed = scenes, seed
-        self._strings = StringMaker(scenes.material.digits, seed + 2, _SHARES["perturbed"])
+        self._strings = StringMaker(scenes.material.digits.cut, seed + 2, _SHARES["perturbed"])
         self._other_words = [one for one, _ in scenes.material.sentences if one.corpus == "an4"]
         self._voice_count = scene_count // _SCENES_PER_STRING + 2
         self._voice = cache(self._make_voice)

@@ -1,27 +1,74 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
-from fragdec.masks.network import BUNDLED_NETWORKS, Network, input_count
+from fragdec import Decoder, Evidence, FragdecError
+from fragdec.masks.evidence import WORD_CLASSES
+from fragdec.masks.network import FIRST_NETWORK, Network, input_count, network_inputs
+from fragdec.scene import Scene
+
+torch = pytest.importorskip("torch")
+
+from fragdec.training.residual_layer import ResidualLayer  # noqa: E402
+from fragdec.training.torch_network import TorchNetwork  # noqa: E402
 
 
-@pytest.mark.parametrize("voices", [1, 2])
-def test_the_stored_network_computes_what_pytorch_did(tmp_path, voices):
-    torch = pytest.importorskip("torch")
-    from fragdec.training.network import TorchNetwork
+@pytest.mark.parametrize("narrow", [False, True])
+@pytest.mark.parametrize(("width", "dilation"), [(32, 1), (192, 4), (256, 40)])
+def test_the_residual_layer_and_its_gradients_are_those_of_pytorch(width, dilation, narrow, monkeypatch):
+    monkeypatch.setattr("fragdec.training.residual_layer.HAS_NARROW_PRODUCTS", narrow)
+    torch.manual_seed(0)
+    hidden, weight = torch.randint(-20, 20, (3, 25, width)) / 10, torch.randint(-127, 128, (width, 3 * width)) / 4000
+    weight[:, 0] = 127 / 4000  # Now both are exact in 8 bits.
+    parts = [part.requires_grad_() for part in (hidden, weight, torch.randn(width) / 7 - 0.3)]
+    kept, above = torch.nn.functional.dropout(torch.ones(3, width), 0.2), torch.randn(hidden.shape)
+    taps = weight.view(width, 3, width).transpose(1, 2)
+    change = torch.nn.functional.conv1d(hidden.mT, taps, parts[2], padding=dilation, dilation=dilation).mT
+    expected, found = hidden + kept[:, None] * change.relu(), ResidualLayer.apply(*parts, kept, dilation)
+    torch.testing.assert_close(found, expected)
+    for ours, theirs in zip(*(torch.autograd.grad(own, parts, above) for own in (found, expected)), strict=True):
+        assert (ours - theirs).norm() < 0.01 * theirs.norm()
 
-    network, inputs = TorchNetwork(voices, 32, [1, 4], 5, 0.1).eval(), torch.randn(1, 90, input_count(voices))
-    Network(network.layers(), [1, 4], voices, {}).save(tmp_path / "network.npz")
-    found = Network.load(tmp_path / "network.npz").outputs(inputs[0].numpy())
-    np.testing.assert_allclose(found, network(inputs)[0][0].detach().numpy().transpose(1, 0, 2), atol=0.02)
+
+@pytest.mark.parametrize(("voices", "size"), [(1, 1), (1, 30), (2, 1)])
+def test_a_stored_network_computes_what_pytorch_did_even_at_its_bounds(tmp_path, voices, size):
+    torch.manual_seed(0)
+    trained, inputs = TorchNetwork(voices, 64, [1, 4], 5, 0.1).eval(), size * torch.randn(1, 90, input_count(voices))
+    trained.exported().save(tmp_path / "network.npz")
+    cells, words = Network.load(tmp_path / "network.npz").outputs(inputs[0].numpy())
+    with torch.no_grad():
+        guesses = trained(inputs)
+    expected = guesses.cells[0].numpy().transpose(1, 0, 2)
+    assert np.std(cells - expected) < 0.03 * np.std(expected)
+    if voices == 1:
+        np.testing.assert_allclose(words[1::2], guesses.words[0].log_softmax(1), atol=0.01 * size + 0.02)
+    else:
+        assert words is None
 
 
-@pytest.mark.parametrize("voices", [1, 2])
-def test_both_formats_of_version_1_open_and_survive_being_saved_again(tmp_path, voices):
-    released = Network.load(BUNDLED_NETWORKS[voices])
-    released.save(tmp_path / "network.npz")
-    saved, inputs = (
-        Network.load(tmp_path / "network.npz"),
-        np.random.default_rng(0).normal(size=(50, input_count(voices))),
-    )
-    assert (saved.voices, saved.provenance) == (voices, released.provenance)
-    assert np.std(saved.outputs(inputs) - released.outputs(inputs)) < 0.05 * np.std(released.outputs(inputs))
+def test_a_widened_network_starts_as_the_one_that_it_came_from(spoken):
+    first, inputs = Network.load(FIRST_NETWORK), network_inputs(Scene(spoken[0], 8000), 1)
+    wider = TorchNetwork(1, 256, first.dilations, 5, 0.1)
+    wider.start_from(first, np.random.default_rng(0))
+    unbounded = Network(wider.exported().layers, first.dilations, 1, {})
+    np.testing.assert_allclose(unbounded.outputs(inputs)[0], first.outputs(inputs)[0], atol=1e-3)
+
+
+def test_the_head_reaches_the_explanation_of_a_recording_of_several_blocks(spoken):
+    first = Network.load(FIRST_NETWORK)
+    network = Network(first.layers, first.dilations, 1, {}, TorchNetwork(1, 192, [], 5, 0).exported().head)
+    samples = np.resize(spoken[0], 62 * 8000 + 80)
+    words = Decoder(mask=network, method="fixed").explain(samples, 8000).evidence.words
+    assert words.shape == (6201, len(WORD_CLASSES))
+    np.testing.assert_allclose(words, network(Scene(samples, 8000)).words, atol=0.05)
+    np.testing.assert_allclose(np.exp(words).sum(axis=1), 1, rtol=1e-5)
+
+
+def test_a_users_word_classes_are_kept_and_checked(spoken):
+    def mask(class_count, scene):
+        return Evidence(np.ones(scene.shape), words=np.full((scene.shape[0], class_count), -2.5))
+
+    assert (Decoder(mask=partial(mask, 13)).explain(spoken[0], 8000).evidence.words == -2.5).all()
+    with pytest.raises(FragdecError, match="words must be finite, and of shape"):
+        Decoder(mask=partial(mask, 11)).decode(spoken[0], 8000)
