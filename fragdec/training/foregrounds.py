@@ -14,7 +14,7 @@ from fragdec.models.model import Model
 from fragdec.models.topology import SILENCE
 from fragdec.search.graph import Span
 from fragdec.search.recogniser import Recogniser
-from fragdec.training.digit_material import Aligned
+from fragdec.training.digit_material import SMALL_CORPORA, Aligned
 from fragdec.training.digit_strings import StringMaker
 from fragdec.training.hmms import align
 from fragdec.training.interference import PERTURBED_SHARE
@@ -26,6 +26,7 @@ from fragdec.training.word_models import clean_levels_db
 _CORPUS_SHARES = {"librispeech": 0.5, "speechocean762": 0.3, "an4": 0.2}
 _WITH_DIGITS_SHARE = 0.2
 _CLIP_SHARES = {"digits": 0.05, "words": 0.0, "commands": 0.55}  # They come to about as many digits as commands.
+_SMALL_CORPORA_SHARE = 0.25  # Beyond their usual share. The others have too few tokens to be mixed so often.
 _SPOKEN_RANGE_DB = 22.0
 
 
@@ -39,6 +40,8 @@ class Foregrounds:
         self._strings = {
             kind: StringMaker(own.cut, seed + 1, PERTURBED_SHARE) for kind, own in self._tokens.items() if own.cut
         }
+        small = [token for token in material.digits.cut if token.corpus in SMALL_CORPORA]
+        self._strings["small"] = StringMaker(small, seed + 1, PERTURBED_SHARE)
         self._sentences: dict[object, list[Aligned]] = defaultdict(list)
         for speech, spans in material.sentences:
             for key in (speech.speaker, speech.corpus, (speech.corpus, DIGITS.isdisjoint(speech.words))):
@@ -78,6 +81,7 @@ class Foregrounds:
         if (clips := self._tokens[kind].clips) and rng.random() < _CLIP_SHARES[kind]:
             clip = clips[rng.integers(len(clips))]
             return perturb(clip, rng) if rng.random() < PERTURBED_SHARE else clip
+        kind = "small" if kind == "digits" and rng.random() < _SMALL_CORPORA_SHARE else kind
         return self._strings[kind].string(int(rng.integers(2**31)))
 
 

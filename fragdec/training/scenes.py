@@ -32,6 +32,7 @@ _SHARES = {
 }
 _HARDSHIPS = ("loud sound", "loud word", "room", "narrow", "clipped", "coded")
 _CLEAN_IN_HARDSHIP = 0.3
+_QUIETER_IN_HARDSHIP_DB = 4.0
 _FAINT_NOISE_SHARE = 0.35  # Of the clean scenes, as few rooms are silent.
 # Strings and sounds cost more to make than to mix, so each block of scenes draws on a few.
 _BLOCK_SCENES = 360
@@ -68,10 +69,11 @@ class SceneMaker:
             scene = _with_a_loud_word(scene, rng)
         if "loud sound" in has:
             scene = _beside(scene, self.interference.loud_sound(rng), rng)
-        clean = rng.random() < _CLEAN_SHARES[kind] + _CLEAN_IN_HARDSHIP * (not has.isdisjoint(_HARDSHIPS))
+        is_hard = not has.isdisjoint(_HARDSHIPS)
+        clean = rng.random() < _CLEAN_SHARES[kind] + _CLEAN_IN_HARDSHIP * is_hard
         if kind == "nobody" or not clean:
-            for quieter_db in [0, rng.uniform(0, 20)][: 1 + ("second noise" in has)]:
-                scene = self._in_noise(scene, kind, quieter_db, block, rng)
+            for quieter_db in [0, rng.uniform(3, 20)][: 1 + ("second noise" in has)]:
+                scene = self._in_noise(scene, kind, quieter_db + _QUIETER_IN_HARDSHIP_DB * is_hard, block, rng)
         elif rng.random() < _FAINT_NOISE_SHARE:
             scene = self._in_noise(scene, kind, rng.uniform(22, 38), block, rng)
         scene = _through_a_channel(scene, has, rng)
