@@ -26,7 +26,7 @@ from fragdec.training.word_models import clean_levels_db
 _CORPUS_SHARES = {"librispeech": 0.5, "speechocean762": 0.3, "an4": 0.2}
 _WITH_DIGITS_SHARE = 0.2
 _CLIP_SHARES = {"digits": 0.05, "words": 0.0, "commands": 0.55}  # They come to about as many digits as commands.
-_SMALL_CORPORA_SHARE = 0.25  # Beyond their usual share. The others have too few tokens to be mixed so often.
+_SMALL_CORPORA_SHARE = 0.2  # Beyond their usual share. The others have too few tokens to be mixed so often.
 _SPOKEN_RANGE_DB = 22.0
 
 
