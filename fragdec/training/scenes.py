@@ -26,7 +26,7 @@ _SHARES = {
     "loud sound": 0.08,
     "loud word": 0.04,
     "room": 0.07,
-    "narrow": 0.1,
+    "narrow": 0.12,
     "clipped": 0.06,
     "coded": 0.02,
 }
