@@ -26,6 +26,9 @@ Examples = Callable[[int], Example]  # By the scene's index.
 
 _CHUNK_SCENES = 3600
 _BATCH_FRAMES = 5000
+# The optimiser's step costs half as much as a batch does, so a run that has steps to spare takes them less often.
+_MOST_BATCHES_PER_STEP = 3
+_SCENES_PER_EXTRA_BATCH = 200_000
 _WEIGHT_DECAY = 0.08
 _WARM_UP_STEPS = 100
 _DECAY_SHARE = 0.55  # Of the run, over which the learning rate falls to zero.
@@ -33,23 +36,34 @@ _DECAY_SHARE = 0.55  # Of the run, over which the learning rate falls to zero.
 
 class Plan(NamedTuple):
     scenes: int
-    repeats: int  # How many times a scene is seen.
+    epochs: int  # How many times a scene is seen.
     width: int
     voices: int = 1
+
+    @property
+    def round_count(self) -> int:
+        return -(-self.scenes // _CHUNK_SCENES) + self.epochs - 1
+
+    def chunk(self, index: int) -> range:
+        """The scenes that this round adds. The last rounds add none."""
+        return range(self.scenes)[index * _CHUNK_SCENES :][:_CHUNK_SCENES]
+
+    def seen_before(self, index: int) -> int:
+        """How many scenes the earlier rounds train on, counting each time."""
+        return sum(len(self.chunk(k)) * min(index - k, self.epochs) for k in range(index))
 
 
 class _Design(NamedTuple):
     dilations: tuple[int, ...]
     dropout: float
     learning_rate: float
-    batches_per_step: int  # A small batch stays in the cache, but the optimiser's step costs as much as one does.
     loss: Callable[[TorchNetwork, WordLoss, list[torch.Tensor]], torch.Tensor]
 
 
 # By the number of voices. To follow one of two voices, it must look further.
 _DESIGNS = {
-    1: _Design((1, 2, 4, 8, 16, 32, 1, 2, 4, 1), 0.08, 2.5e-3, 3, target_loss),
-    2: _Design((1, 2, 4, 8, 16, 32, 64, 2, 4, 1), 0.03, 2e-3, 1, permutation_invariant_loss),
+    1: _Design((1, 2, 4, 8, 16, 32, 1, 2, 4, 1), 0.08, 2.5e-3, target_loss),
+    2: _Design((1, 2, 4, 8, 16, 32, 64, 2, 4, 1), 0.03, 2e-3, permutation_invariant_loss),
 }
 
 
@@ -64,35 +78,32 @@ def train_network(
 ) -> Network:
     """Go on from `start`, a network of one voice that is no wider, or from the `checkpoint` if there is one.
 
-    Each round makes a chunk of scenes and trains on the last `plan.repeats` chunks. It then writes the checkpoint, and
+    Each round makes a chunk of scenes and trains on the last `plan.epochs` chunks. It then writes the checkpoint, and
     beside it the network so far, as .npz. With more `jobs` than one, another process makes the scenes.
     """
-    trainer, chunks = _Trainer(plan, model, start, seed), _Chunks(make_examples, plan.scenes)
+    trainer, chunks = _Trainer(plan, model, start, seed), _Chunks(make_examples, plan)
     if checkpoint.exists():
         trainer.load(checkpoint)
-    wanted = range(max(trainer.rounds + 1 - plan.repeats, 0), len(chunks))
+    wanted = range(max(trainer.rounds + 1 - plan.epochs, 0), plan.round_count)
     apart: dict[str, Any] = {"num_workers": 1, "multiprocessing_context": "spawn"} if jobs > 1 else {}
     made = DataLoader(chunks, batch_size=None, sampler=wanted, collate_fn=list, **apart)
-    recent: deque[list[Example]] = deque(maxlen=plan.repeats)
+    recent: deque[list[Example]] = deque(maxlen=plan.epochs)
     torch.set_num_threads(1)
     for index, chunk in zip(wanted, track(made, "Training the network", len(wanted)), strict=True):
         recent.append(chunk)
         if index == trainer.rounds:
-            trainer.train_round([example for own in recent for example in own], len(chunks))
+            trainer.train_round([example for own in recent for example in own])
             trainer.save(checkpoint)
     return trainer.network.exported()
 
 
 class _Chunks(Dataset[list[Example]]):
-    def __init__(self, make_examples: Callable[[], Examples], scene_count: int):
-        self._make_examples, self._scenes = make_examples, range(scene_count)
-
-    def __len__(self) -> int:
-        return len(self._scenes[::_CHUNK_SCENES])
+    def __init__(self, make_examples: Callable[[], Examples], plan: Plan):
+        self._make_examples, self._plan = make_examples, plan
 
     def __getitem__(self, index: int) -> list[Example]:
         with threadpool_limits(1, "blas"):
-            return list(map(self._examples, self._scenes[index * _CHUNK_SCENES :][:_CHUNK_SCENES]))
+            return list(map(self._examples, self._plan.chunk(index)))
 
     @cached_property
     def _examples(self) -> Examples:
@@ -104,7 +115,7 @@ class _Trainer:
         assert model.cepstral
         torch.manual_seed(seed)
         self.rounds = self._steps = 0
-        self._seed, self._judge = seed, WordLoss(model.cepstral)
+        self._plan, self._seed, self._judge = plan, seed, WordLoss(model.cepstral)
         self._design = design = _DESIGNS[plan.voices]
         self.network = TorchNetwork(plan.voices, plan.width, design.dilations, len(model.topology.stay), design.dropout)
         if start:
@@ -116,15 +127,17 @@ class _Trainer:
             torch.optim.AdamW(others, weight_decay=0.01),
         ]
 
-    def train_round(self, examples: Sequence[Example], round_count: int) -> None:
-        rng, size = seeded(self._seed, "round", self.rounds), self._design.batches_per_step
+    def train_round(self, examples: Sequence[Example]) -> None:
+        rng, seen = seeded(self._seed, "round", self.rounds), self._plan.seen_before(self.rounds)
+        total = self._plan.scenes * self._plan.epochs
+        size = min(1 + total // _SCENES_PER_EXTRA_BATCH, _MOST_BATCHES_PER_STEP)
         torch.manual_seed(rng.integers(2**31))
         batches = _batches_of(examples, rng)
         torch.set_flush_denormal(True)
         for first in range(0, len(batches), size):
             for batch in batches[first : first + size]:
                 (self._design.loss(self.network, self._judge, _stacked(batch)) / size).backward()
-            self._step(left=1 - (self.rounds + first / len(batches)) / round_count)
+            self._step(left=1 - (seen + len(examples) * first / len(batches)) / total)
         torch.set_flush_denormal(False)
         self.rounds += 1
 

@@ -1,3 +1,4 @@
+from collections import Counter
 from functools import partial
 
 import numpy as np
@@ -6,11 +7,16 @@ import pytest
 from fragdec import Decoder, Evidence, FragdecError
 from fragdec.masks.evidence import WORD_CLASSES
 from fragdec.masks.network import FIRST_NETWORK, Network, input_count, network_inputs
+from fragdec.models.model import BUNDLED_MODEL, Model
 from fragdec.scene import Scene
+from fragdec.training.network_examples import NetworkExample
+from fragdec.training.word_loss import WordLoss
 
 torch = pytest.importorskip("torch")
 
+from fragdec.training import network as training  # noqa: E402
 from fragdec.training.residual_layer import ResidualLayer  # noqa: E402
+from fragdec.training.target_loss import target_losses  # noqa: E402
 from fragdec.training.torch_network import TorchNetwork  # noqa: E402
 
 
@@ -72,3 +78,51 @@ def test_a_users_word_classes_are_kept_and_checked(spoken):
     assert (Decoder(mask=partial(mask, 13)).explain(spoken[0], 8000).evidence.words == -2.5).all()
     with pytest.raises(FragdecError, match="words must be finite, and of shape"):
         Decoder(mask=partial(mask, 11)).decode(spoken[0], 8000)
+
+
+class Killed(Exception):
+    pass
+
+
+def random_example(index):
+    rng, frames = np.random.default_rng(index), 40 + index % 3 * 8
+    return NetworkExample(
+        rng.integers(-60, 60, (frames, input_count(1)), np.int8),
+        rng.integers(40, 140, (frames, 2, 32), np.uint8),
+        rng.random((frames, 32)) < 0.5,
+        rng.integers(0, 100, (frames, 32), np.int8),
+        rng.integers(-1, 50, frames, np.int16),
+        rng.integers(-1, 13, frames, np.int8),
+        np.ones(frames, bool),
+    )
+
+
+def test_a_killed_run_resumes_to_the_same_network_and_sees_each_scene_as_often_as_asked(tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "_CHUNK_SCENES", 4)
+    stacked, seen = training._stacked, Counter()
+    monkeypatch.setattr(
+        training, "_stacked", lambda batch: seen.update(e[0].tobytes() for e in batch) or stacked(batch)
+    )
+
+    def train(name, killed_at=None):
+        def example(index):
+            if index == killed_at:
+                raise Killed
+            return random_example(index)
+
+        plan, model = training.Plan(14, 3, 32), Model.load(BUNDLED_MODEL)
+        return training.train_network(lambda: example, plan, model, None, 0, tmp_path / name)
+
+    whole = train("whole.pt")
+    assert list(seen.values()) == [3] * 14
+    with pytest.raises(Killed):
+        train("killed.pt", killed_at=13)
+    assert Network.load(tmp_path / "killed.npz").head
+    resumed = train("killed.pt")
+    np.testing.assert_equal([*resumed.layers, *resumed.head], [*whole.layers, *whole.head])
+
+
+def test_only_the_head_learns_from_a_scene_that_is_not_taught():
+    network, judge = TorchNetwork(1, 32, [1], 200, 0), WordLoss(Model.load(BUNDLED_MODEL).cepstral)
+    batch = [torch.tensor(part[None]) for part in random_example(0)._replace(taught=np.zeros(40, bool))]
+    assert [name for name, loss in target_losses(network, judge, batch).items() if loss] == ["classes"]

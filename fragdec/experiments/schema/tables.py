@@ -39,6 +39,13 @@ class NetworkTraining(Table):
     scenes: PositiveInt
     epochs: PositiveInt
     width: PositiveInt = Field(192, multiple_of=32)
+    start: Literal["network.npz"] | None = None  # The bundled network that is widened and trained further.
+
+    @model_validator(mode="after")
+    def _holds_its_start(self) -> Self:
+        if self.start and self.width < 192:
+            raise ValueError(f"the width must be at least 192, which is that of {self.start}")
+        return self
 
 
 class Training(Table):

@@ -25,7 +25,7 @@ from fragdec.training.baselines import train_baseline
 from fragdec.training.cue_weights import Labelled, fit_cell_weights, fit_prior, labelled_scenes
 from fragdec.training.digit_material import StringMaker
 from fragdec.training.exemplars import cut_exemplars
-from fragdec.training.scenes import UNKNOWN_STATE
+from fragdec.training.training_scene import UNKNOWN_STATE
 from fragdec.training.word_models import align_speech
 
 _FRESH_SCENES = 10**8  # Indices from here on are scenes that the network never saw.
@@ -84,7 +84,7 @@ def _train_baseline(run: Run, noisy: bool, path: Path) -> None:
     indices = track(range(training.strings), "Making strings", training.strings)
     if noisy:
         scenes = (scene for scene in map(scene_maker(run)().scene, indices) if UNKNOWN_STATE not in scene.states)
-        aligned = ((scene.speech + scene.noise, scene.states, scene.words) for scene in scenes)
+        aligned = ((scene.samples, scene.states, scene.words) for scene in scenes)
     else:
         strings = map(StringMaker(training_digits(run), run.seed).string, indices)
         aligned = ((one.samples, alignment.states, one.words) for one, alignment in align_speech(model, strings))
