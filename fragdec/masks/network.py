@@ -32,6 +32,7 @@ RANGE_DB = 70.0
 INPUT_STEP = 1 / 32
 HIDDEN_STEP = 0.1
 MOST_STEPS = 127
+HIDDEN_BOUND = MOST_STEPS * HIDDEN_STEP
 HEAD_OUTPUTS = 32  # The word classes, filled up to what the kernel takes.
 _BOUNDED_RANGE_DB = 89.0  # Quiet speech still shows beside a sound that is 40 dB louder.
 
@@ -129,7 +130,7 @@ class Network:
         rows = stop + first + ROWS
         pairs = aligned_zeros(rows, STRIDE * size)
         pairs[first:stop].reshape(-1, size)[:] = np.pad(inputs, ((0, -frame_count % STRIDE), (0, 0)), mode="edge")
-        bound = MOST_STEPS * HIDDEN_STEP if self.bounded else np.inf
+        bound = HIDDEN_BOUND if self.bounded else np.inf
 
         def dense(layer: PackedLayer, source: np.ndarray, lowest: float, highest: float) -> np.ndarray:
             target = aligned_zeros(rows, len(layer.bias))

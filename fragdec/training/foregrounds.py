@@ -14,7 +14,7 @@ from fragdec.models.model import Model
 from fragdec.models.topology import SILENCE
 from fragdec.search.graph import Span
 from fragdec.search.recogniser import Recogniser
-from fragdec.training.digit_material import SMALL_CORPORA, Aligned
+from fragdec.training.digit_material import Aligned
 from fragdec.training.digit_strings import StringMaker
 from fragdec.training.hmms import align
 from fragdec.training.interference import PERTURBED_SHARE
@@ -40,7 +40,7 @@ class Foregrounds:
         self._strings = {
             kind: StringMaker(own.cut, seed + 1, PERTURBED_SHARE) for kind, own in self._tokens.items() if own.cut
         }
-        small = [token for token in material.digits.cut if token.corpus in SMALL_CORPORA]
+        small = [token for token in material.digits.cut if token.corpus in ("fsdd", "an4")]
         self._strings["small"] = StringMaker(small, seed + 1, PERTURBED_SHARE)
         self._sentences: dict[object, list[Aligned]] = defaultdict(list)
         for speech, spans in material.sentences:
@@ -79,7 +79,7 @@ class Foregrounds:
 
     def _string(self, kind: str, rng: np.random.Generator) -> Speech:
         if (clips := self._tokens[kind].clips) and rng.random() < _CLIP_SHARES[kind]:
-            clip = clips[rng.integers(len(clips))]
+            clip = clips[int(rng.integers(len(clips)))]
             return perturb(clip, rng) if rng.random() < PERTURBED_SHARE else clip
         kind = "small" if kind == "digits" and rng.random() < _SMALL_CORPORA_SHARE else kind
         return self._strings[kind].string(int(rng.integers(2**31)))

@@ -136,8 +136,8 @@ def _talker(utterances: Sequence[Speech], length: int, rng: np.random.Generator)
 
 
 def _end_to_end(utterances: Sequence[Speech], length: int, rng: np.random.Generator) -> np.ndarray:
-    parts = [utterances[rng.integers(len(utterances))].samples]
+    parts = [utterances[int(rng.integers(len(utterances)))].samples]
     parts[0] = parts[0][rng.integers(len(parts[0])) :]
     while sum(map(len, parts)) < length:
-        parts.append(utterances[rng.integers(len(utterances))].samples)
+        parts.append(utterances[int(rng.integers(len(utterances)))].samples)
     return np.concatenate(parts)[:length]

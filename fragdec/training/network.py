@@ -62,7 +62,7 @@ class _Design(NamedTuple):
 
 # By the number of voices. To follow one of two voices, it must look further.
 _DESIGNS = {
-    1: _Design((1, 2, 4, 8, 16, 32, 1, 2, 4, 1), 0.08, 2.5e-3, target_loss),
+    1: _Design((1, 2, 4, 8, 16, 32, 1, 2, 4, 1), 0.08, 2e-3, target_loss),
     2: _Design((1, 2, 4, 8, 16, 32, 64, 2, 4, 1), 0.03, 2e-3, permutation_invariant_loss),
 }
 

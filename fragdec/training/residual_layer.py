@@ -24,7 +24,7 @@ from fragdec.kernels.lanes import (
     splat,
     store,
 )
-from fragdec.masks.network import HIDDEN_STEP, MOST_STEPS
+from fragdec.masks.network import HIDDEN_BOUND, HIDDEN_STEP, MOST_STEPS
 
 HAS_NARROW_PRODUCTS = torch.backends.cpu.get_cpu_capability() == "AVX512"  # Of 8 and 16 bits.
 _TAPS = 3
@@ -33,7 +33,7 @@ _HALF = 4 * LANES  # Of a block of columns.
 
 
 class ResidualLayer(torch.autograd.Function):
-    """`hidden + kept * relu(convolution of hidden)`, up to the bound. Gradients pass the rounding and the bound.
+    """`hidden + kept * relu(convolution of hidden)`, up to the bound. Gradients pass the rounding unchanged.
 
     `hidden` is (scenes, pairs of frames, width), `weight` is (width, taps * width), and `kept` is (scenes, width).
     """
@@ -51,16 +51,16 @@ class ResidualLayer(torch.autograd.Function):
         taps = _gathered(_rounded(flat, np.full(len(flat), 1 / HIDDEN_STEP, np.float32)), neighbours)
         left, right = torch.from_numpy(taps).flatten(1), torch.from_numpy(weights).T
         sums = torch._int_mm(left, right) if HAS_NARROW_PRODUCTS else (left.float() @ right.float()).int()
-        result, fired = _added(flat, sums.numpy(), steps * HIDDEN_STEP, bias.detach().numpy(), kept.numpy())
-        context.saved = neighbours, taps, weights.reshape(width, _TAPS, width), steps, fired, kept.numpy()
+        result, flags = _added(flat, sums.numpy(), steps * HIDDEN_STEP, bias.detach().numpy(), kept.numpy())
+        context.saved = neighbours, taps, weights.reshape(width, _TAPS, width), steps, flags, kept.numpy()
         return torch.from_numpy(result).view(hidden.shape)
 
     @staticmethod
     def backward(context: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-        neighbours, taps, weights, steps, fired, kept = context.saved
+        neighbours, taps, weights, steps, flags, kept = context.saved
         by_hidden, by_weight = gradients[0].clone(memory_format=torch.contiguous_format), torch.zeros(weights.shape)
         flat, width = by_hidden.numpy().reshape(len(taps), -1), len(steps)
-        by_row = sparse.csr_array(_where_fired(flat, fired, kept), flat.shape)
+        by_row = sparse.csr_array(_where_fired(flat, flags[0], flags[1], kept), flat.shape)
         by_unit, own_rows = by_row.tocsc(), np.arange(width * _TAPS).reshape(width, _TAPS)
         _add_product(by_row.data * steps.take(by_row.indices), by_row.indices, by_row.indptr, weights, neighbours, flat)
         values = by_unit.data * HIDDEN_STEP
@@ -94,35 +94,49 @@ def _gathered(values: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
 def _added(
     hidden: np.ndarray, sums: np.ndarray, steps: np.ndarray, bias: np.ndarray, kept: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
+    """The layer's result, and two arrays with a bit for each unit: whether it fired, and whether it hit the bound."""
     result, changes = np.empty_like(hidden), np.empty(hidden.shape[1], np.float32)
-    fired = np.zeros((len(hidden), -(-hidden.shape[1] // _BITS)), np.uint64)
+    flags = np.zeros((2, len(hidden), -(-hidden.shape[1] // _BITS)), np.uint64)
     for row in range(len(hidden)):
         scene = row * len(kept) // len(hidden)
         for i in range(len(changes)):
             changes[i] = sums[row, i]
         for i in range(0, len(changes), LANES):
             change = (load(changes, (i,)) * load(steps, (i,)) + load(bias, (i,))) * load(kept, (scene, i))
-            store(result, (row, i), minimum(load(hidden, (row, i)) + maximum(change, 0.0), MOST_STEPS * HIDDEN_STEP))
-            fired[row, i // _BITS] |= positive_bits(change) << np.uint64(i % _BITS)
-    return result, fired
+            value = load(hidden, (row, i)) + maximum(change, 0.0)
+            store(result, (row, i), minimum(value, HIDDEN_BOUND))
+            flags[0, row, i // _BITS] |= positive_bits(change) << np.uint64(i % _BITS)
+            flags[1, row, i // _BITS] |= positive_bits(value - HIDDEN_BOUND) << np.uint64(i % _BITS)
+    return result, flags
 
 
 @kernel
-def _where_fired(gradient: np.ndarray, fired: np.ndarray, kept: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The gradient before the rectifier, as compressed sparse rows. `fired` has a bit for each unit."""
+def _where_fired(
+    gradient: np.ndarray, fired: np.ndarray, capped: np.ndarray, kept: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """The gradient before the rectifier, as compressed sparse rows. `gradient` is zeroed where it is `capped`."""
     values, units = np.empty(gradient.size, np.float32), np.empty(gradient.size, np.int32)
     starts, count = np.zeros(len(fired) + 1, np.int32), 0
     for row in range(len(fired)):
         scene = row * len(kept) // len(fired)
         for word in range(fired.shape[1]):
+            bits = capped[row, word]
+            while bits:
+                unit, bits = _lowest(word, bits)
+                gradient[row, unit] = 0
             bits = fired[row, word]
             while bits:
-                unit = np.uint64(word * _BITS) + trailing_zeros(bits)
+                unit, bits = _lowest(word, bits)
                 values[count], units[count] = gradient[row, unit] * kept[scene, unit], unit
-                bits &= bits - np.uint64(1)
                 count += 1
         starts[row + 1] = count
     return values[:count], units[:count], starts
+
+
+@inner
+def _lowest(word: int, bits: np.uint64) -> tuple[np.uint64, np.uint64]:
+    """The unit of the lowest bit that is set, and the other bits."""
+    return np.uint64(word * _BITS) + trailing_zeros(bits), bits & (bits - np.uint64(1))  # type: ignore[call-arg]
 
 
 @kernel

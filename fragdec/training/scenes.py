@@ -57,7 +57,7 @@ class SceneMaker:
         if rng.random() < _SHARES["joined"]:
             scene = end_to_end(scene, self._one_foreground(block, rng))
         if rng.random() < _SHARES["padded"] or len(scene.states) < 40:
-            silence = TrainingScene.silent(rng.integers(10, 80))
+            silence = TrainingScene.silent(int(rng.integers(10, 80)))
             scene = end_to_end(silence, scene, silence)
         return scene
 
@@ -83,9 +83,9 @@ class SceneMaker:
     def _foreground(self, kind: str, trimmed: bool, block: int, rng: np.random.Generator) -> TrainingScene:
         match kind:
             case "nobody":
-                return TrainingScene.silent(rng.integers(80, 400))
+                return TrainingScene.silent(int(rng.integers(80, 400)))
             case "talk":
-                return self.foregrounds.talk(rng.integers(150, 450), rng)
+                return self.foregrounds.talk(int(rng.integers(150, 450)), rng)
             case "words" | "commands":
                 scene = self.foregrounds.other_words(rng, commands=kind == "commands")
                 return scene.trimmed() if trimmed else scene
@@ -94,7 +94,7 @@ class SceneMaker:
             return scene.trimmed() if trimmed else scene
         # A mask that learnt to silence this talk would silence digits in an unfamiliar voice too.
         speaker = speaker if rng.random() < 0.5 else ""
-        before, after = (self.foregrounds.talk(rng.integers(60, 220), rng, speaker).untaught() for _ in range(2))
+        before, after = (self.foregrounds.talk(int(rng.integers(60, 220)), rng, speaker).untaught() for _ in range(2))
         parts = [before.louder(rng.normal(0, 3)), scene.trimmed() if rng.random() < 0.3 else scene]
         return end_to_end(*[*parts, after.louder(rng.normal(0, 3))][rng.random() < 0.15 : 3 - (rng.random() < 0.15)])
 
@@ -126,7 +126,7 @@ def _with_a_loud_word(scene: TrainingScene, rng: np.random.Generator) -> Trainin
 def _beside(scene: TrainingScene, sound: np.ndarray, rng: np.random.Generator) -> TrainingScene:
     """With the sound 15 to 42 dB over the speech, just before or after it."""
     margin, gap = rng.integers(0, 30), rng.integers(0, 30) * (rng.random() < 0.7)
-    room, before = TrainingScene.silent(margin + len(sound) // HOP + 1 + gap), rng.random() < 0.6
+    room, before = TrainingScene.silent(int(margin + gap) + len(sound) // HOP + 1), rng.random() < 0.6
     room.noise[(margin if before else gap) * HOP :][: len(sound)] = sound * 10 ** (rng.uniform(15, 42) / 20)
     scene = end_to_end(room, scene) if before else end_to_end(scene, room)
     return _with_hiss(scene, rng)

@@ -11,8 +11,7 @@ from fragdec.masks.evidence import WORD_CLASSES
 from fragdec.masks.network import (
     FRONT_END,
     HEAD_OUTPUTS,
-    HIDDEN_STEP,
-    MOST_STEPS,
+    HIDDEN_BOUND,
     STRIDE,
     Layer,
     Network,
@@ -21,7 +20,6 @@ from fragdec.masks.network import (
 )
 from fragdec.training.residual_layer import HAS_NARROW_PRODUCTS, ResidualLayer
 
-_BOUND = MOST_STEPS * HIDDEN_STEP
 _HEAD_WIDTH = 128
 _NEW_UNIT_BIAS = -0.5  # New units fire seldom, as trained ones do.
 
@@ -41,20 +39,20 @@ class TorchNetwork(torch.nn.Module):
         self.last = Linear(width, STRIDE * Outputs.of(voices).size * FRONT_END.channels)
         self.states = Linear(width, voices * state_count)  # Naming the state speeds learning. It is not kept.
         self.head: Any = torch.nn.ModuleList([Linear(width, _HEAD_WIDTH), Linear(_HEAD_WIDTH, HEAD_OUTPUTS)])
-        for layer in self.middle:
-            torch.nn.init.constant_(layer.bias, _NEW_UNIT_BIAS)
+        for _, bias in (layer.parameters() for layer in self.middle):
+            torch.nn.init.constant_(bias, _NEW_UNIT_BIAS)
 
     def forward(self, inputs: torch.Tensor) -> Guesses:
         batch, frames, _ = inputs.shape
         with torch.autocast("cpu", torch.bfloat16, enabled=HAS_NARROW_PRODUCTS):
             hidden = self.first(inputs.reshape(batch, frames // STRIDE, -1))
-        hidden = functional.hardtanh(hidden.float(), -_BOUND, _BOUND)
+        hidden = functional.hardtanh(hidden.float(), -HIDDEN_BOUND, HIDDEN_BOUND)
         for layer, dilation in zip(self.middle, self.dilations, strict=True):
             kept = functional.dropout(torch.ones(batch, hidden.shape[2]), self.dropout, self.training)
             hidden = ResidualLayer.apply(hidden, layer.weight, layer.bias, kept, dilation)
         with torch.autocast("cpu", torch.bfloat16, enabled=HAS_NARROW_PRODUCTS):
             hidden = hidden.bfloat16() if HAS_NARROW_PRODUCTS else hidden
-            words = self.head[1](functional.hardtanh(self.head[0](hidden), 0, _BOUND))[..., : len(WORD_CLASSES)]
+            words = self.head[1](functional.hardtanh(self.head[0](hidden), 0, HIDDEN_BOUND))[..., : len(WORD_CLASSES)]
             cells = self.last(hidden).reshape(batch, frames, -1, FRONT_END.channels)
             return Guesses(cells.float(), self.states(hidden).float(), words.float())
 

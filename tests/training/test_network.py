@@ -27,11 +27,15 @@ def test_the_residual_layer_and_its_gradients_are_those_of_pytorch(width, dilati
     torch.manual_seed(0)
     hidden, weight = torch.randint(-20, 20, (3, 25, width)) / 10, torch.randint(-127, 128, (width, 3 * width)) / 4000
     weight[:, 0] = 127 / 4000  # Now both are exact in 8 bits.
+    hidden[..., ::9] = 12.5  # Some will hit the bound.
+    weight.view(width, 3, width)[..., 9::9] = 0
     parts = [part.requires_grad_() for part in (hidden, weight, torch.randn(width) / 7 - 0.3)]
     kept, above = torch.nn.functional.dropout(torch.ones(3, width), 0.2), torch.randn(hidden.shape)
     taps = weight.view(width, 3, width).transpose(1, 2)
     change = torch.nn.functional.conv1d(hidden.mT, taps, parts[2], padding=dilation, dilation=dilation).mT
-    expected, found = hidden + kept[:, None] * change.relu(), ResidualLayer.apply(*parts, kept, dilation)
+    expected = (hidden + kept[:, None] * change.relu()).clamp(max=12.7)
+    assert (expected == 12.7).any()
+    found = ResidualLayer.apply(*parts, kept, dilation)
     torch.testing.assert_close(found, expected)
     for ours, theirs in zip(*(torch.autograd.grad(own, parts, above) for own in (found, expected)), strict=True):
         assert (ours - theirs).norm() < 0.01 * theirs.norm()

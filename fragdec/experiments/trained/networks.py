@@ -1,22 +1,26 @@
 """The mask networks, for one voice and for two."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Callable
+from functools import lru_cache, partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 from fragdec.errors import FragdecError
 from fragdec.experiments.run import Run
-from fragdec.experiments.schema.tables import NetworkTraining
-from fragdec.experiments.trained.words import model_path, provenance, training_digits
-from fragdec.masks.network import BUNDLED_NETWORKS, Network
+from fragdec.experiments.trained.words import (
+    english_path,
+    model_path,
+    provenance,
+    training_alignments,
+    training_lexicon,
+)
+from fragdec.masks.network import BUNDLED_NETWORKS, FIRST_NETWORK, Network
 from fragdec.models.model import Model
-from fragdec.training.network_examples import network_example
+from fragdec.training.digit_material import aligned_speech
+from fragdec.training.network_examples import network_examples
+from fragdec.training.scene_material import SceneMaterial, command_speech, scene_material
 from fragdec.training.scenes import SceneMaker
-from fragdec.training.voice_examples import VoiceSceneMaker
-
-_SCENES_AT_A_TIME = 2000
+from fragdec.training.voice_examples import voice_examples
 
 
 def network_path(run: Run, voices: int = 1) -> Path:
@@ -25,32 +29,44 @@ def network_path(run: Run, voices: int = 1) -> Path:
         return BUNDLED_NETWORKS[voices]
     if not find_spec("torch"):
         raise FragdecError("training a network needs PyTorch: install fragdec with its network extra")
-    depends_on = [model_path(run).name, size]
-    if isinstance(size, NetworkTraining):
-        return run.cached("network.npz", depends_on, partial(_train_for_one, run, size))
-    return run.cached("voices.npz", [*depends_on, network_path(run).name], partial(_train_for_two, run, size))
+    depends_on = [model_path(run).name, training.corpora, training.all_commands, training.phone_states, size]
+    if voices == 1:
+        return run.cached("network.npz", depends_on, partial(_train, run, 1))
+    return run.cached("voices.npz", [*depends_on, _start_for_two(run).name], partial(_train, run, 2))
 
 
 def scene_maker(run: Run) -> Callable[[], SceneMaker]:
-    """Each worker calls this for itself, because a SceneMaker is far larger than what it is made from."""
-    return partial(SceneMaker, Model.load(model_path(run)), training_digits(run), run.seed, run.without.noises)
+    """It can be sent to another process, which a SceneMaker cannot."""
+    return partial(SceneMaker, Model.load(model_path(run)), _material(run), run.seed, run.without.noises)
 
 
-def _train_for_one(run: Run, size: NetworkTraining, path: Path) -> None:
-    examples = list(run.workers.map(scene_maker(run), network_example, range(size.scenes), "Mixing scenes"))
-    _train(run, [examples] * size.epochs, size.scenes * size.epochs, 1, size.width).save(path)
+@lru_cache(1)
+def _material(run: Run) -> SceneMaterial:
+    speech = command_speech("train") if "speech-commands" in run.recipe.training.corpora else []
+    commands = aligned_speech(Model.load(english_path(run)), speech, training_lexicon(run), run.workers)
+    return scene_material(training_alignments(run), commands, "train", run.seed)
 
 
-def _train_for_two(run: Run, count: int, path: Path) -> None:
-    """Each scene is seen once, so they need not fit in memory."""
-    maker, indices = VoiceSceneMaker(scene_maker(run)(), training_digits(run), run.seed, count), range(count)
-    chunks = (list(map(maker.example, indices[k : k + _SCENES_AT_A_TIME])) for k in indices[::_SCENES_AT_A_TIME])
-    _train(run, chunks, count, 2, Network.load(network_path(run))).save(path)
+def _start_for_two(run: Run) -> Path:
+    """A network that the recipe trains from nothing, or else the first that was bundled."""
+    wanted = run.recipe.training.network
+    return network_path(run) if wanted and not wanted.start else FIRST_NETWORK
 
 
-def _train(run: Run, chunks: Iterable[Sequence[Any]], count: int, voices: int, start: Network | int) -> Network:
-    from fragdec.training.network import train_network  # PyTorch is an extra.
+def _train(run: Run, voices: int, path: Path) -> None:
+    from fragdec.training.network import Plan, train_network  # PyTorch is an extra.
 
-    network = train_network(chunks, count, Model.load(model_path(run)), voices, start, run.seed, run.workers.jobs)
+    wanted, count = run.recipe.training.network, run.recipe.training.voice_scenes or 0
+    checkpoint, model = path.with_name(f"{path.stem}-unfinished.pt"), Model.load(model_path(run))
+    train = partial(train_network, model=model, seed=run.seed, checkpoint=checkpoint, jobs=run.workers.jobs)
+    if wanted and voices == 1:
+        plan, examples = Plan(wanted.scenes, wanted.epochs, wanted.width), partial(network_examples, scene_maker(run))
+        network = train(examples, plan, start=Network.load(FIRST_NETWORK) if wanted.start else None)
+    else:
+        start = Network.load(_start_for_two(run))
+        plan = Plan(count, 1, len(start.layers[0][1]), voices)
+        network = train(partial(voice_examples, scene_maker(run), run.seed, count), plan, start=start)
     network.provenance = provenance(run, "speech", "noise")
-    return network
+    network.save(path)
+    for unfinished in (checkpoint, checkpoint.with_suffix(".npz")):
+        unfinished.unlink()
