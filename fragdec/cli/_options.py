@@ -86,6 +86,12 @@ DECODER_OPTIONS: dict[str, Callable[[Command], Command]] = {
     "speaker": click.option("--speaker", metavar="NAME", help="Who is talking, for a classifier that asks."),
     "model": click.option("--model", type=Path, multiple=True, help="Word models.  [default: the bundled digits]"),
     "grammar": click.option("--grammar", type=Path, help="A JSGF file.  [default: any words, in any order]"),
+    "min_confidence": click.option(
+        "--min-confidence",
+        type=click.FloatRange(0, 1),
+        metavar="P",
+        help="Drop words that are less likely than this to have been said. 0 keeps them all.  [default: tuned]",
+    ),
     "beam": click.option("--beam", type=float, help="Prune hypotheses this far behind the best.  [default: tuned]"),
     "exact": click.option("--exact", is_flag=True, help="Prune nothing and approximate nothing. It is slow."),
 }

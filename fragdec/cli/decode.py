@@ -13,6 +13,7 @@ from fragdec.cli._inputs import input_options
 from fragdec.cli._options import decoder_options, worker_options
 from fragdec.cli._output import by_talker, emit, name_speakers
 from fragdec.errors import FragdecError
+from fragdec.progress import log
 
 if TYPE_CHECKING:
     from fragdec.batch import AnyDecoder, Workers
@@ -56,6 +57,8 @@ def decode(
             else:
                 talkers: list[tuple[str, Result]] = by_talker(utterance.id, result)
                 name_speakers([(id, own.speaker) for id, own in talkers])
+                for id in (id for id, own in talkers if not own.fits_grammar):
+                    log.warning("%s: what was heard does not fit the grammar", id)
                 yield from talkers
         if len(failures) == len(utterances):
             raise click.exceptions.Exit(1)  # With nothing to write, an earlier output stays.

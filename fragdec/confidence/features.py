@@ -20,7 +20,7 @@ _WORST_SCORE = 40.0
 _LOUD_DB = -12.0
 _JUST_BEFORE, _BEFORE, _AFTER = frames_in(0.4), frames_in(1.5), frames_in(0.5)  # A stream can wait no longer.
 _LEAST_POSTERIOR = 1e-4
-_WINDOWS, _LENGTHS, _PHONE_MEASURES = 5, 3, [4, 5]  # How the features lie.
+_WINDOWS, _LENGTHS = 5, 3
 
 
 class Rival(Enum):
@@ -29,6 +29,9 @@ class Rival(Enum):
     NETWORK = "network"  # The head of the digits' mask network.
     PHONES = "phones"  # The phone models, if they can score the model's cepstra.
     NONE = "none"
+
+
+_RIVALS_MEASURES = {Rival.NETWORK: 8, Rival.PHONES: 2, Rival.NONE: 0}  # They come last.
 
 
 def rival_for(explanation: Explanation) -> Rival:
@@ -67,7 +70,13 @@ def frame_measures(explanation: Explanation, words: np.ndarray, rival: Rival, ph
         *_durations(explanation.acoustic.model.topology, explanation.states),
     ]
     unexplained = [is_loud & ~in_word, voicing * ~in_word, (to_db(heard) > _LOUD_DB) & ~in_word]
-    columns = [*by_frame, *(values * in_word for values in of_words), voicing * in_word, *unexplained]
+    columns = [
+        *by_frame[:4],
+        *(values * in_word for values in of_words),
+        voicing * in_word,
+        *unexplained,
+        *by_frame[4:],
+    ]
     if rival is Rival.NETWORK:
         columns += _posteriors(explanation, words)
     return np.stack(columns, axis=1, dtype=np.float32)
@@ -91,12 +100,10 @@ def word_features(measures: np.ndarray, spans: Sequence[Span], topology: Topolog
     return np.hstack([means.reshape(len(spans), -1), np.stack(lengths, axis=1)])
 
 
-def without_phones(features: np.ndarray) -> np.ndarray:
-    """Word features of Rival.PHONES, as Rival.NONE would have made them."""
-    by_window = features[:, :-_LENGTHS].reshape(len(features), _WINDOWS, -1)
-    return np.hstack(
-        [np.delete(by_window, _PHONE_MEASURES, axis=2).reshape(len(features), -1), features[:, -_LENGTHS:]]
-    )
+def without_the_rival(rival: Rival, feature_count: int) -> np.ndarray:
+    """Which of the features are those of Rival.NONE."""
+    measures = np.arange((feature_count - _LENGTHS) // _WINDOWS)[::-1] >= _RIVALS_MEASURES[rival]
+    return np.concatenate([np.tile(measures, _WINDOWS), np.ones(_LENGTHS, bool)])
 
 
 def _scores(explanation: Explanation, frames: np.ndarray, words: np.ndarray, phones: Packed | None) -> list[np.ndarray]:

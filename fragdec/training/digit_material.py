@@ -38,12 +38,13 @@ def training_speech(
     lexicon: Pronunciations,
     without_speakers: Collection[str] = (),
     all_commands: bool = False,
+    split: str = "train",
 ) -> list[Speech]:
-    """The training utterances whose words are all in the `lexicon`. Of Speech Commands, only the digits are taken."""
+    """The utterances whose words are all in the `lexicon`. Of Speech Commands, only the digits are taken."""
     chosen = [
         (corpus, one)
         for corpus in sorted(set(corpora))
-        for one in catalogue.speech(corpus, "train", all_commands)
+        for one in catalogue.speech(corpus, split, all_commands)
         if one.speaker not in without_speakers
         and all(word in (DIGITS if corpus == "speech-commands" else lexicon) for word in one.words or ())
     ]

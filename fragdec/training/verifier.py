@@ -1,5 +1,6 @@
 """Fit the verifier on the train split, and calibrate it on dev. It must judge any model under any mask or grammar."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fragdec.acoustic.gaussians import pack_for_densities
-from fragdec.confidence.features import Rival, without_phones
+from fragdec.confidence.features import Rival, without_the_rival
 from fragdec.confidence.verifier import Perceptron, Verifier, standardised
 from fragdec.corpora.strings import seeded
 from fragdec.decoder import BaseDecoder, Decoder, TwoTalkerDecoder
@@ -41,7 +42,7 @@ _SYSTEMS = {
 }
 _SMALL_MODELS, _WORD_MODELS = 10, 5
 _FIXED_SHARE, _FORCED_SHARE, _SILENT_SHARE = 0.2, 0.08, 0.005
-_UNITS, _MEMBERS, _EPOCHS, _WEIGHT_DECAY = 24, 3, 30, 0.05
+_UNITS, _MEMBERS, _EPOCHS, _WEIGHT_DECAY = 16, 2, 20, 0.3
 
 
 class Bundle(NamedTuple):
@@ -110,9 +111,16 @@ def judge_words(
 
 
 def fit_verifier(train: dict[Rival, Judged], dev: dict[Rival, Judged], seed: int) -> Verifier:
-    perceptrons = {rival: _fit(train[rival], dev[rival], seed) for rival in (Rival.NETWORK, Rival.PHONES)}
-    blind = (own[Rival.PHONES]._replace(features=without_phones(own[Rival.PHONES].features)) for own in (train, dev))
-    return Verifier(perceptrons | {Rival.NONE: _fit(next(blind), next(blind), seed)})
+    """A rival knows its own training speech too well. So dev weighs perceptrons that read it against some that do not."""
+    perceptrons = {}
+    for rival in (Rival.NETWORK, Rival.PHONES):
+        shared = without_the_rival(rival, train[rival].features.shape[1])
+        informed, blind = (_fit(train[rival], columns, seed) for columns in (np.ones_like(shared), shared))
+        perceptrons[rival] = _calibrated([informed, blind], dev[rival])
+    mean, deviation, hidden_weights, *rest = _calibrated([blind], dev[rival])
+    return Verifier(
+        perceptrons | {Rival.NONE: Perceptron(mean[shared], deviation[shared], hidden_weights[shared], *rest)}
+    )
 
 
 def _decoder_maker(bundle: Bundle) -> Callable[[Model, str, bool, int], BaseDecoder]:
@@ -150,22 +158,39 @@ def _were_said(heard: Sequence[Span], unclaimed: list[Span]) -> Iterator[bool]:
         yield found is not None
 
 
-def _fit(train: Judged, dev: Judged, seed: int) -> Perceptron:
-    """The mean log odds of a few perceptrons is one wider perceptron. Dev sets only its scale and its bias."""
-    import warnings
-
+def _fit(train: Judged, columns: np.ndarray, seed: int) -> Perceptron:
+    """It reads only the `columns`."""
     from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import LogisticRegression
     from sklearn.neural_network import MLPClassifier
 
     mean, deviation = train.features.mean(axis=0), train.features.std(axis=0) + 0.01
-    inputs = standardised(train.features, mean, deviation)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # The epochs are meant to run out.
-        members = [
-            MLPClassifier(_UNITS, alpha=_WEIGHT_DECAY, max_iter=_EPOCHS, random_state=seed + k).fit(inputs, train.said)
-            for k in range(_MEMBERS)
-        ]
-    hidden = np.hstack([one.coefs_[0] for one in members]), np.hstack([one.intercepts_[0] for one in members])
-    raw = Perceptron(mean, deviation, *hidden, np.hstack([one.coefs_[1][:, 0] for one in members]), np.zeros(()))
-    scaling = LogisticRegression().fit(raw.log_odds(dev.features)[:, None], dev.said)
-    return raw._replace(weights=raw.weights * scaling.coef_[0, 0], bias=scaling.intercept_[0])
+    inputs, members = standardised(train.features, mean, deviation) * columns, []
+    for k in range(_MEMBERS):
+        fitted = MLPClassifier(
+            _UNITS, alpha=_WEIGHT_DECAY, learning_rate_init=0.002, max_iter=_EPOCHS, random_state=seed + k
+        )
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # The epochs are meant to run out.
+            fitted.fit(inputs, train.said)
+        (hidden_weights, weights), (hidden_bias, bias) = fitted.coefs_, fitted.intercepts_
+        members.append(
+            Perceptron(mean, deviation, hidden_weights * columns[:, None], hidden_bias, weights[:, 0], bias[0])
+        )
+    return _weighted_sum(members, np.full(_MEMBERS, 1 / _MEMBERS), 0.0)
+
+
+def _calibrated(parts: Sequence[Perceptron], dev: Judged) -> Perceptron:
+    """Platt scaling: a weight for each part's log odds, and a bias."""
+    from sklearn.linear_model import LogisticRegression
+
+    fitted = LogisticRegression().fit(np.stack([part.log_odds(dev.features) for part in parts], axis=1), dev.said)
+    return _weighted_sum(parts, fitted.coef_[0], fitted.intercept_[0])
+
+
+def _weighted_sum(parts: Sequence[Perceptron], weights: np.ndarray, bias: float) -> Perceptron:
+    """A sum of perceptrons' log odds is one wider perceptron."""
+    return parts[0]._replace(
+        hidden_weights=np.hstack([part.hidden_weights for part in parts]),
+        hidden_bias=np.hstack([part.hidden_bias for part in parts]),
+        weights=np.hstack([weight * part.weights for weight, part in zip(weights, parts, strict=True)]),
+        bias=weights @ [part.bias for part in parts] + bias,
+    )
