@@ -50,7 +50,7 @@ def test_nothing_that_a_fold_trains_depends_on_its_speaker_or_its_noise(corpora,
     speech, noise_clips = catalogue.speech, catalogue.noise_clips
 
     def trained(folder, change_george=lambda one: one, dogs="dog"):
-        def some_speech(corpus, split):
+        def some_speech(corpus, split, *_):
             kept = speech(corpus, split)[:: 7 if split == "train" else 1]
             return [change_george(one) if (split, one.speaker) == ("train", "george") else one for one in kept]
 
