@@ -56,7 +56,7 @@ class Verifier:
     @classmethod
     def load(cls, path: Path = BUNDLED_VERIFIER) -> "Verifier":
         def build(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Verifier:
-            parts = {rival: (arrays[f"{rival.value}_{name}"] for name in Perceptron._fields) for rival in Rival}
+            parts = {rival: [arrays[f"{rival.value}_{name}"] for name in Perceptron._fields] for rival in Rival}
             return cls({rival: Perceptron(*own) for rival, own in parts.items()}, header["provenance"])
 
         return read_archive(path, "verifier", FORMAT_VERSION, build)

@@ -22,7 +22,7 @@ from fragdec.resources import BUNDLED
 from fragdec.scene import Scene
 
 FIRST_NETWORK = BUNDLED / "network.npz"  # Stored classifiers read it, so it never changes. Training starts from it.
-BUNDLED_NETWORKS = {1: FIRST_NETWORK, 2: BUNDLED / "voices.npz"}  # By the number of voices.
+BUNDLED_NETWORKS = {1: BUNDLED / "learned.npz", 2: BUNDLED / "voices.npz"}  # By the number of voices.
 FORMAT_VERSION = 2
 FRONT_END = FrontEnd()
 STRIDE = 2  # The network takes frames in pairs, which halves its cost.

@@ -20,6 +20,7 @@ from fragdec.training.training_scene import HOP, RATE, UNKNOWN_STATE, TrainingSc
 from fragdec.training.word_models import clean_levels_db, fit_normalisation, train_model
 
 _LEAST_EXAMPLES = 20
+_LONGEST_FRAMES = 600
 
 
 def small_digit_model(tokens: Sequence[Speech], rng: np.random.Generator) -> Model:
@@ -38,17 +39,17 @@ def small_word_model(sentences: Sequence[Aligned], rng: np.random.Generator) -> 
     return _trained([token for one, spans in sentences for token in cut_words(one, spans, words.__contains__)], rng)
 
 
-def sentence_scene(maker: SceneMaker, model: Model, rng: np.random.Generator) -> TrainingScene:
-    """Part of a sentence with every word's span: mostly one of AN4's that holds the model's words, and often in noise."""
-    sentences, wanted = maker.material.sentences, rng.random() < 0.8
+def sentence_scene(maker: SceneMaker, model: Model, rng: np.random.Generator, holds_words: bool) -> TrainingScene:
+    """A sentence with every word's span, often in noise. With `holds_words`, it is one of AN4's with the model's."""
+    sentences = maker.material.sentences
     for index in rng.permutation(len(sentences)):
         speech, spans = sentences[index]
         share = np.mean([span.word in model.topology.state_counts for span in spans] or [0])
-        if not wanted or (speech.corpus == "an4" and share > rng.random()):
+        if not holds_words or (speech.corpus == "an4" and share > rng.random()):
             break
     states = np.full(len(speech.samples) // HOP, UNKNOWN_STATE)
-    scene = TrainingScene.clean(speech.samples, states, spans).cut(0, min(len(states), 400))
-    if rng.random() < 0.5:
+    scene = TrainingScene.clean(speech.samples, states, spans).cut(0, min(len(states), _LONGEST_FRAMES))
+    if rng.random() < 0.4:
         noise = stretch(maker.interference.draw(len(scene.speech) + RATE, rng)[1], len(scene.speech), rng)
         scene = replace(scene, noise=noise * np.float32(10 ** (-rng.uniform(3, 25) / 20)))
     return scene.louder(-30)

@@ -1,14 +1,16 @@
 """Fit the verifier on the train split, and calibrate it on dev. It must judge any model under any mask or grammar."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fragdec.acoustic.gaussians import pack_for_densities
+from fragdec.batch import ALONE, Workers
 from fragdec.confidence.features import Rival, without_the_rival
 from fragdec.confidence.verifier import Perceptron, Verifier, standardised
 from fragdec.corpora.strings import seeded
@@ -40,8 +42,8 @@ _SYSTEMS = {
     ("digits", "none"): 0.02,
     ("digits", "two talkers"): 0.04,
 }
-_SMALL_MODELS, _WORD_MODELS = 10, 5
-_FIXED_SHARE, _FORCED_SHARE, _SILENT_SHARE = 0.2, 0.08, 0.005
+_MOST_WORD_MODELS = 5
+_FIXED_SHARE, _FORCED_SHARE, _SILENT_SHARE, _SENTENCE_SHARE = 0.2, 0.06, 0.005, 0.1
 _UNITS, _MEMBERS, _EPOCHS, _WEIGHT_DECAY = 16, 2, 20, 0.3
 
 
@@ -59,20 +61,18 @@ class Judged(NamedTuple):
     said: np.ndarray  # (words,)
 
 
-def train_verifier(bundle: Bundle, train: SceneMaterial, dev: SceneMaterial, scenes: int, seed: int) -> Verifier:
-    models = small_models(bundle, train, seed)
-    return fit_verifier(
-        *(judge_words(bundle, models, *own, seed) for own in [(train, scenes), (dev, scenes // 4)]), seed
-    )
+def train_verifier(
+    bundle: Bundle, train: SceneMaterial, dev: SceneMaterial, scenes: int, seed: int, workers: Workers = ALONE
+) -> Verifier:
+    models = small_models(bundle, train, seed, 1 + min(scenes // 4000, _MOST_WORD_MODELS - 1))
+    judged = (judge_words(bundle, models, *own, seed, workers) for own in [(train, scenes), (dev, scenes // 4)])
+    return fit_verifier(next(judged), next(judged), seed)
 
 
-def small_models(bundle: Bundle, material: SceneMaterial, seed: int) -> dict[str, list[Model]]:
-    """Users train their own, on little speech."""
-    rngs = (
-        seeded(seed, "small model", k)
-        for k in track(range(_SMALL_MODELS + _WORD_MODELS), "Small models", _SMALL_MODELS + _WORD_MODELS)
-    )
-    small = [small_digit_model(material.digits.cut, next(rngs)) for _ in range(_SMALL_MODELS)]
+def small_models(bundle: Bundle, material: SceneMaterial, seed: int, count: int) -> dict[str, list[Model]]:
+    """So many of other words, and twice as many of digits."""
+    rngs = (seeded(seed, "small model", k) for k in track(range(3 * count), "Training small models", 3 * count))
+    small = [small_digit_model(material.digits.cut, next(rngs)) for _ in range(2 * count)]
     return {
         "digits": [bundle.model],
         "small": small,
@@ -81,37 +81,67 @@ def small_models(bundle: Bundle, material: SceneMaterial, seed: int) -> dict[str
 
 
 def judge_words(
-    bundle: Bundle, models: dict[str, list[Model]], material: SceneMaterial, count: int, seed: int
+    bundle: Bundle, models: dict[str, list[Model]], material: SceneMaterial, count: int, seed: int, workers: Workers
 ) -> dict[Rival, Judged]:
     """Decode so many scenes, and say of each word heard whether it was said."""
-    maker, phones = SceneMaker(bundle.model, material, seed + 7), pack_for_densities(bundle.phones.cepstral)
-    decoder_for, rows = cache(_decoder_maker(bundle)), dict[Rival, list[Judged]]()
-    for index in track(range(count), f"Decoding {material.split} scenes for the verifier", count):
-        rng = seeded(seed, "verifier", index)
-        kind, mask = list(_SYSTEMS)[rng.choice(len(_SYSTEMS), p=list(_SYSTEMS.values()))]
-        model = models[kind][rng.integers(len(models[kind]))]
-        scene = sentence_scene(maker, model, rng) if kind == "words" else maker.scene(index)
-        if mask == "two talkers" and rng.random() < 0.7:
-            scene = _together(scene, maker.scene(index + 1))
-        if rng.random() < _SILENT_SHARE:
-            scene = TrainingScene.silent(len(scene.states))
-        forced = int(rng.integers(1, 8)) * (rng.random() < _FORCED_SHARE or not scene.speech.any()) * (kind != "words")
-        decoder = decoder_for(model, mask, rng.random() < _FIXED_SHARE, forced * (rng.random() < 0.7))
-        mixture, *sources = scene.scenes(model)
-        with open_recording(OracleScene(mixture, sources) if mask == "oracle" else mixture) as recording:
-            transcription = Transcription(decoder.pipeline.mask.sources, recording.duration_s, lambda: phones)
-            for decoded in decoder.pipeline.run(recording):
-                transcription.add(decoded)
-        unclaimed = list(scene.spans)
-        for hypothesis in transcription.hypotheses():
-            if hypothesis.spans:
-                said = np.array(list(_were_said(hypothesis.spans, unclaimed)))
-                rows.setdefault(hypothesis.rival, []).append(Judged(hypothesis.features.astype(np.float32), said))
+    make_judge, rows = partial(_Judge, bundle, models, material, seed), dict[Rival, list[Judged]]()
+    for rival, judged in chain(*workers.map(make_judge, _Judge.__call__, range(count), "Decoding for the verifier")):
+        rows.setdefault(rival, []).append(judged)
     return {rival: Judged(*map(np.concatenate, zip(*own, strict=True))) for rival, own in rows.items()}
 
 
+class _Judge:
+    def __init__(self, bundle: Bundle, models: dict[str, list[Model]], material: SceneMaterial, seed: int):
+        self._bundle, self._models, self._seed = bundle, models, seed
+        self._maker, self._phones = (
+            SceneMaker(bundle.model, material, seed + 7),
+            pack_for_densities(bundle.phones.cepstral),
+        )
+        self._decoder = cache(self._make_decoder)
+
+    def __call__(self, index: int) -> list[tuple[Rival, Judged]]:
+        rng = seeded(self._seed, "verifier", index)
+        kind, mask = list(_SYSTEMS)[rng.choice(len(_SYSTEMS), p=list(_SYSTEMS.values()))]
+        model = self._models[kind][rng.integers(len(self._models[kind]))]
+        scene = self._scene(index, kind, mask, model, rng)
+        is_forced = kind != "words" and rng.random() < (_FORCED_SHARE if scene.speech.any() else 0.5)
+        pipeline = self._decoder(
+            model, mask, rng.random() < _FIXED_SHARE, int(rng.choice([1, 3, 6])) * is_forced
+        ).pipeline
+        mixture, *sources = scene.scenes(model)
+        with open_recording(OracleScene(mixture, sources) if mask == "oracle" else mixture) as recording:
+            transcription = Transcription(pipeline.mask.sources, recording.duration_s, lambda: self._phones)
+            for decoded in pipeline.run(recording):
+                transcription.add(decoded)
+        unclaimed = list(scene.spans)
+        return [
+            (one.rival, Judged(one.features.astype(np.float32), np.array(list(_were_said(one.spans, unclaimed)))))
+            for one in transcription.hypotheses()
+            if one.spans
+        ]
+
+    def _scene(self, index: int, kind: str, mask: str, model: Model, rng: np.random.Generator) -> TrainingScene:
+        if rng.random() < _SILENT_SHARE:
+            return TrainingScene.silent(int(rng.integers(50, 300)))
+        if kind == "words" or rng.random() < _SENTENCE_SHARE:
+            return sentence_scene(self._maker, model, rng, holds_words=kind == "words" and rng.random() < 0.8)
+        if mask == "two talkers" and rng.random() < 0.8:
+            return _together(self._maker.scene(index), self._maker.scene(index + 1))
+        return self._maker.scene(index)
+
+    def _make_decoder(self, model: Model, mask: str, fixed: bool, forced: int) -> BaseDecoder:
+        """With `forced`, its grammar asks for just so many words."""
+        method: Any = "fixed" if fixed or mask in ("oracle", "soft", "none") else "fragments"
+        arcs = tuple(Arc(node, node + 1, word) for node in range(forced) for word in model.topology.words)
+        grammar = Grammar(arcs, {forced: 0.0}) if forced else None
+        if mask == "two talkers":
+            return TwoTalkerDecoder(model, method=method, grammar=grammar)
+        chosen, weights = self._bundle.network if mask == "learned" else mask, self._bundle.weights
+        return Decoder(model, mask=chosen, method=method, grammar=grammar, weights=weights, allow_oracles=True)
+
+
 def fit_verifier(train: dict[Rival, Judged], dev: dict[Rival, Judged], seed: int) -> Verifier:
-    """A rival knows its own training speech too well. So dev weighs perceptrons that read it against some that do not."""
+    """A rival knows its training speech too well. So dev weighs perceptrons that read it against some that do not."""
     perceptrons = {}
     for rival in (Rival.NETWORK, Rival.PHONES):
         shared = without_the_rival(rival, train[rival].features.shape[1])
@@ -121,19 +151,6 @@ def fit_verifier(train: dict[Rival, Judged], dev: dict[Rival, Judged], seed: int
     return Verifier(
         perceptrons | {Rival.NONE: Perceptron(mean[shared], deviation[shared], hidden_weights[shared], *rest)}
     )
-
-
-def _decoder_maker(bundle: Bundle) -> Callable[[Model, str, bool, int], BaseDecoder]:
-    def make(model: Model, mask: str, fixed: bool, forced: int) -> BaseDecoder:
-        arcs = tuple(Arc(node, node + 1, word) for node in range(forced) for word in model.topology.words)
-        options: dict[str, Any] = {"grammar": Grammar(arcs, {forced: 0.0}) if forced else None}
-        options["method"] = "fixed" if fixed or mask in ("oracle", "soft", "none") else "fragments"
-        if mask == "two talkers":
-            return TwoTalkerDecoder(model, method=options["method"])
-        chosen = bundle.network if mask == "learned" else mask
-        return Decoder(model, mask=chosen, weights=bundle.weights, allow_oracles=True, **options)
-
-    return make
 
 
 def _together(first: TrainingScene, second: TrainingScene) -> TrainingScene:

@@ -4,19 +4,21 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 
+from fragdec.confidence.verifier import BUNDLED_VERIFIER
 from fragdec.corpora.strings import read_speech
 from fragdec.experiments.run import Run
 from fragdec.experiments.schema.systems import LEFT_OUT_CUES
-from fragdec.experiments.trained.networks import network_path, scene_maker
+from fragdec.experiments.trained.networks import material_of, network_path, scene_maker
 from fragdec.experiments.trained.words import (
     digit_settings,
+    english_path,
     model_path,
     provenance,
     training_digits,
     training_utterances,
 )
 from fragdec.masks.estimators import find_estimator
-from fragdec.masks.weights import BUNDLED_WEIGHTS
+from fragdec.masks.weights import BUNDLED_WEIGHTS, CueWeights
 from fragdec.models.model import Model
 from fragdec.progress import log, track
 from fragdec.repair.exemplars import BUNDLED_EXEMPLARS
@@ -26,6 +28,7 @@ from fragdec.training.cue_weights import Labelled, fit_cell_weights, fit_prior, 
 from fragdec.training.digit_strings import StringMaker
 from fragdec.training.exemplars import cut_exemplars
 from fragdec.training.training_scene import UNKNOWN_STATE
+from fragdec.training.verifier import Bundle, train_verifier
 from fragdec.training.word_models import align_speech
 
 _FRESH_SCENES = 10**8  # Indices from here on are scenes that the network never saw.
@@ -38,6 +41,14 @@ def weights_path(run: Run, prior: str = "cues") -> Path:
         return BUNDLED_WEIGHTS
     depends_on = [model_path(run).name, network_path(run).name, training.cue_scenes, without]
     return run.cached("cue-weights.json", depends_on, partial(_fit_cues, run, without))
+
+
+def verifier_path(run: Run) -> Path:
+    """A recipe's own systems always use the bundled one."""
+    if not (count := run.recipe.training.verifier_scenes):
+        return BUNDLED_VERIFIER
+    paths = model_path(run), network_path(run), weights_path(run), english_path(run)
+    return run.cached("verifier.npz", [[path.name for path in paths], count], partial(_train_verifier, run, count))
 
 
 def exemplars_path(run: Run) -> Path:
@@ -55,6 +66,13 @@ def baseline_path(run: Run, noisy: bool) -> Path:
 @lru_cache(1)
 def _labelled(run: Run) -> list[Labelled]:
     return labelled_scenes(scene_maker(run)(), range(_FRESH_SCENES, _FRESH_SCENES + run.recipe.training.cue_scenes))
+
+
+def _train_verifier(run: Run, count: int, path: Path) -> None:
+    model, phones = Model.load(model_path(run)), Model.load(english_path(run))
+    bundle = Bundle(model, Network.load(network_path(run)), CueWeights.load(weights_path(run)), phones)
+    verifier = train_verifier(bundle, material_of(run, "train"), material_of(run, "dev"), count, run.seed, run.workers)
+    replace(verifier, provenance=provenance(run, "speech", "noise")).save(path)
 
 
 def _fit_cues(run: Run, without: tuple[str, ...], path: Path) -> None:

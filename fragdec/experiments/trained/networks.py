@@ -16,7 +16,7 @@ from fragdec.experiments.trained.words import (
 )
 from fragdec.masks.network import BUNDLED_NETWORKS, FIRST_NETWORK, Network
 from fragdec.models.model import Model
-from fragdec.training.digit_material import aligned_speech
+from fragdec.training.digit_material import aligned_speech, training_speech
 from fragdec.training.network_examples import network_examples
 from fragdec.training.scene_material import SceneMaterial, command_speech, scene_material
 from fragdec.training.scenes import SceneMaker
@@ -31,20 +31,23 @@ def network_path(run: Run, voices: int = 1) -> Path:
         raise FragdecError("training a network needs PyTorch: install fragdec with its network extra")
     depends_on = [model_path(run).name, training.corpora, training.all_commands, training.phone_states, size]
     if voices == 1:
-        return run.cached("network.npz", depends_on, partial(_train, run, 1))
+        return run.cached("learned.npz", depends_on, partial(_train, run, 1))
     return run.cached("voices.npz", [*depends_on, _start_for_two(run).name], partial(_train, run, 2))
 
 
 def scene_maker(run: Run) -> Callable[[], SceneMaker]:
     """It can be sent to another process, which a SceneMaker cannot."""
-    return partial(SceneMaker, Model.load(model_path(run)), _material(run), run.seed, run.without.noises)
+    return partial(SceneMaker, Model.load(model_path(run)), material_of(run, "train"), run.seed, run.without.noises)
 
 
-@lru_cache(1)
-def _material(run: Run) -> SceneMaterial:
-    speech = command_speech("train") if "speech-commands" in run.recipe.training.corpora else []
-    commands = aligned_speech(Model.load(english_path(run)), speech, training_lexicon(run), run.workers)
-    return scene_material(training_alignments(run), commands, "train", run.seed)
+@lru_cache(2)
+def material_of(run: Run, split: str) -> SceneMaterial:
+    corpora, lexicon = run.recipe.training.corpora, training_lexicon(run)
+    align = partial(aligned_speech, Model.load(english_path(run)), lexicon=lexicon, workers=run.workers)
+    aligned = training_alignments(run) if split == "train" else align(training_speech(corpora, lexicon, split=split))
+    return scene_material(
+        aligned, align(command_speech(split) if "speech-commands" in corpora else []), split, run.seed
+    )
 
 
 def _start_for_two(run: Run) -> Path:
