@@ -1,7 +1,6 @@
 """Who is talking, and which of two voices is each talker's from moment to moment."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +8,9 @@ import numpy as np
 from fragdec.acoustic.exact import ScoreTable
 from fragdec.acoustic.fast import all_scores
 from fragdec.acoustic.integral import AcousticModel
-from fragdec.acoustic.observation import Observation, observe
+from fragdec.acoustic.observation import observe
 from fragdec.blocks import Block, Blocks
-from fragdec.cues.normalisation import Normalisation
+from fragdec.cues.normalisation import LEVEL_ONLY
 from fragdec.fragments.owners import NEITHER, LogPrior
 from fragdec.fragments.prior import fixed_segregation
 from fragdec.fragments.schedule import make_schedule
@@ -104,16 +103,10 @@ def _fixed_scores(
 ) -> Iterator[list[np.ndarray]]:
     """For each talker and each voice, (frames, model states) under that voice's mask as it is."""
     fixed, first = fixed_segregation(scene, slice(start, scene.shape[0])), talkers[0].acoustic
-
-    @lru_cache(1)  # Models that were adapted from one share its normalisation.
-    def observations(normalisation: Normalisation) -> list[Observation]:
-        return [
-            observe(scene, voice, level_db, fixed.proposals[0], first.background, first.settings)
-            for voice, level_db in zip(
-                evidence.by_source(), evidence.levels_db(scene, [normalisation] * 2), strict=True
-            )
-        ]
-
-    for acoustic, _ in talkers:
-        voices = observations(acoustic.model.normalisation)
-        yield [all_scores(acoustic.scorer(seen, fixed), fixed.schedule) for seen in voices]
+    # The channel stays in, because it helps to tell the talkers apart. All models then score the same features.
+    observations = [
+        observe(scene, voice, level_db, fixed.proposals[0], first.background, first.settings)
+        for voice, level_db in zip(evidence.by_source(), evidence.levels_db(scene, [LEVEL_ONLY] * 2), strict=True)
+    ]
+    for talker in talkers:
+        yield [all_scores(talker.acoustic.scorer(seen, fixed), fixed.schedule) for seen in observations]

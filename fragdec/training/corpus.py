@@ -9,7 +9,7 @@ from itertools import chain
 
 from fragdec.batch import Workers
 from fragdec.corpora.strings import Speech, join, read_speech, seeded
-from fragdec.cues.normalisation import Normalisation
+from fragdec.cues.normalisation import LEVEL_ONLY, Normalisation
 from fragdec.errors import FragdecError
 from fragdec.formats.utterance import Utterance
 from fragdec.frontend.grid import FrontEnd
@@ -44,8 +44,7 @@ def train_on_utterances(
         raise FragdecError(
             f"the transcripts hold {count} different words, and the limit for whole-word models is {MAX_WORDS}"
         )
-    some = sorted(utterances, key=lambda one: one.id)[:: 1 + len(utterances) // TYPICAL_UTTERANCES]
-    normalisation = fit_normalisation(_readable(some, front_end), front_end)
+    normalisation = fit_normalisation(_some_speech(utterances, front_end), front_end)
     examples, counts = _read(utterances, front_end, normalisation, partial(_with_copies, copies, seed), workers)
     model = train_model(examples, front_end, gaussians, states, discriminative_rounds, workers, normalisation)
     settings = {"gaussians": gaussians, "states": states, "copies": copies, "seed": seed}
@@ -59,6 +58,10 @@ def adapt_to_utterances(
     """All of them are by `speaker`. Those that cannot be used are counted, as in `train_on_utterances`."""
     if unknown := sorted({word for one in utterances for word in one.words or ()} - set(model.topology.words)):
         raise FragdecError(f"the model to adapt lacks these words of the transcripts: {' '.join(unknown[:20])}")
+    if model.normalisation != LEVEL_ONLY:  # The speaker's own spectrum is then kept, and not taken for a channel.
+        model = replace(
+            model, normalisation=fit_normalisation(_some_speech(utterances, model.front_end), model.front_end)
+        )
     examples, counts = _read(utterances, model.front_end, model.normalisation, partial(_between_pauses, seed), workers)
     settings = {"speaker": speaker, **counts, "seed": seed, "adapted_from": model.provenance}
     provenance = {"fragdec": version("fragdec"), "command": "train --adapt", **settings}
@@ -121,8 +124,8 @@ def _examples_or_error(
     return [Example(speech.id, clean_levels_db(one, front_end, normalisation), speech.words) for one in spoken]
 
 
-def _readable(utterances: Sequence[Utterance], front_end: FrontEnd) -> Iterator[Speech]:
-    for utterance in utterances:
+def _some_speech(utterances: Sequence[Utterance], front_end: FrontEnd) -> Iterator[Speech]:
+    for utterance in sorted(utterances, key=lambda one: one.id)[:: 1 + len(utterances) // TYPICAL_UTTERANCES]:
         with suppress(FragdecError):  # `_read` reports it.
             yield _speech(utterance, front_end)
 

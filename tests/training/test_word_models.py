@@ -1,11 +1,18 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import soundfile
 
 from fragdec import Decoder, FragdecError, Model
+from fragdec.batch import ALONE
+from fragdec.cues.normalisation import LEVEL_ONLY, Normalisation
+from fragdec.formats.utterance import Utterance
+from fragdec.frontend.decibels import to_power
 from fragdec.models.grammar import word_loop
 from fragdec.search.graph import compile_graph, word_spans
 from fragdec.search.recogniser import Recogniser
+from fragdec.training.corpus import adapt_to_utterances
 from fragdec.training.discriminative import discriminate
 from fragdec.training.example import Example
 from fragdec.training.gmm import fit_states
@@ -117,3 +124,15 @@ def test_the_word_loss_gradient_equals_finite_differences():
     step = (1e-3 * (np.sign(gradient) + rng.normal(size=features.shape))).astype(np.float32)
     slope = (loss(features + step, states)[0] - loss(features - step, states)[0]) / 2
     assert (gradient * step).sum() == pytest.approx(slope, rel=0.05)
+
+
+def test_adaptation_takes_the_speakers_spectrum_unless_the_model_has_none(tmp_path, spoken):
+    soundfile.write(tmp_path / "one.wav", spoken[0], 8000)
+    utterances = [Utterance("one", tmp_path / "one.wav", tuple(spoken[1].split()))]
+
+    def adapted(normalisation):
+        model = replace(Model.load(), normalisation=normalisation)
+        return adapt_to_utterances(model, utterances, "me", ALONE).normalisation
+
+    assert adapted(LEVEL_ONLY) == LEVEL_ONLY
+    assert to_power(np.array(adapted(Normalisation((0.0,) * 32)).typical_db)).sum() < 1  # Each frame's shares sum to 1.
