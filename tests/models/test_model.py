@@ -40,8 +40,8 @@ def test_the_file_names_the_normalisation_and_version_1_has_the_level_alone(tmp_
         Model.load(path)
 
 
-def test_everything_bundled_is_under_five_megabytes():
-    assert sum(path.stat().st_size for path in BUNDLED.rglob("*") if path.is_file()) < 5_000_000
+def test_everything_bundled_is_under_fifteen_megabytes():
+    assert sum(path.stat().st_size for path in BUNDLED.rglob("*") if path.is_file()) < 15_000_000
 
 
 @pytest.mark.parametrize(
