@@ -1,13 +1,16 @@
 """Make the demonstration's strings: Piper voices in generated noise. Needs piper-tts and huggingface_hub.
 
-Piper draws its own random numbers, so each run gives slightly different speech.
+Name the ids to make, or none for all. Piper draws its own random numbers, so each run gives slightly different speech.
 """
+
+import sys
 
 import numpy as np
 import soxr
 from huggingface_hub import hf_hub_download
 from piper import PiperVoice, SynthesisConfig
 
+from fragdec import Decoder
 from fragdec.corpora.mixing import mix
 from fragdec.corpora.strings import Speech, active_rms
 from fragdec.formats.audio_output import write_audio
@@ -15,7 +18,9 @@ from fragdec.formats.files import write_lines
 from fragdec.resources import DEMO
 
 RATE = 8000
-SNR_DB = 5
+SNRS_DB = (5, 3, 1)
+MOST_TRIES = 300
+GAINS = (1, 0.93, 0.5)  # An answer that changes with rounding would change on another processor.
 
 
 def say(voice: str, text: str) -> np.ndarray:
@@ -28,7 +33,20 @@ def say(voice: str, text: str) -> np.ndarray:
     return samples / active_rms(samples, RATE)
 
 
-def main() -> None:
+def illustration(id: str, speech: Speech, noise: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The first mixture that the search decodes rightly. Against the talker, the fixed mask must also fail."""
+    search, fixed, said = Decoder(), Decoder(method="fixed"), " ".join(speech.words)
+    for _ in range(MOST_TRIES):
+        samples = mix(speech, [noise], rng.choice(SNRS_DB) if id == "talker" else max(SNRS_DB), rng).samples
+        versions = [np.round(gain * samples * 2**15) / 2**15 for gain in GAINS]  # As a file would hold them.
+        if (id != "talker" or all(fixed.decode(one, RATE).text != said for one in versions)) and all(
+            search.decode(one, RATE).text == said for one in versions
+        ):
+            return versions[0]
+    raise SystemExit(f"{id}: none of {MOST_TRIES} mixtures will do; run this again for other speech")
+
+
+def main(ids: list[str]) -> None:
     rng = np.random.default_rng(0)
     times_s = np.arange(8 * RATE) / RATE
     hiss = rng.standard_normal(len(times_s))
@@ -42,12 +60,15 @@ def main() -> None:
             say("john", "The early bus had already left, and we walked up the hill."),
         ),
     }
-    for id, (voice, words, noise) in scenes.items():
-        speech = Speech(id, (), np.pad(say(voice, ", ".join(words.split()) + "."), RATE // 3), RATE)
-        write_audio(DEMO / f"{id}.flac", mix(speech, [noise], SNR_DB, rng).samples, RATE)
+    for id in ids or scenes:
+        voice, words, noise = scenes[id]
+        spoken = np.pad(say(voice, ", ".join(words.split()) + "."), RATE // 3)
+        write_audio(
+            DEMO / f"{id}.flac", illustration(id, Speech(id, tuple(words.split()), spoken, RATE), noise, rng), RATE
+        )
     write_lines(DEMO / "wav.scp", [f"{id} {id}.flac" for id in scenes])
     write_lines(DEMO / "text", [f"{id} {words}" for id, (_, words, _) in scenes.items()])
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

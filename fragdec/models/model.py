@@ -76,9 +76,12 @@ class Model:
             arrays["tied"] = self.topology.tied
         if self.triphones:
             arrays["triphones"] = self.triphones.states
+        # Phone models are large, and the fast kernels keep only 8 bits of a mean or a deviation.
+        precision = np.float16 if self.triphones else np.float32
         for name in _STREAMS:
             if stream := getattr(self, name):
-                arrays |= {f"{name}_{part}": array.astype(np.float32) for part, array in asdict(stream).items()}
+                arrays |= {f"{name}_{part}": array.astype(precision) for part, array in asdict(stream).items()}
+                arrays[f"{name}_weights"] = stream.weights.astype(np.float32)
         write_archive(Path(path), "model", FORMAT_VERSION, header, arrays)
 
     @classmethod

@@ -14,7 +14,10 @@ from fragdec.reports.picture import decode_figure
 from fragdec.reports.plots import is_picture_by, save_figure
 from fragdec.resources import DEMO
 
-_CAVEAT = "These voices are synthetic (Piper's ljspeech and john), so they show the method and not its accuracy."
+_CAVEAT = (
+    "These strings were chosen as illustrations, so they show the method and not its accuracy. "
+    "Their voices are synthetic (Piper's ljspeech and john), and were kept out of training."
+)
 _PAGE = "index.html"
 _ENDINGS = (".png", "-mixture.wav", "-speech.wav", "-rest.wav")
 

@@ -44,7 +44,7 @@ def sentence_scene(maker: SceneMaker, model: Model, rng: np.random.Generator, ho
     sentences = maker.material.sentences
     for index in rng.permutation(len(sentences)):
         speech, spans = sentences[index]
-        share = np.mean([span.word in model.topology.state_counts for span in spans] or [0])
+        share = np.mean([span.word in model.topology.state_counts for span in spans] or [False])
         if not holds_words or (speech.corpus == "an4" and share > rng.random()):
             break
     states = np.full(len(speech.samples) // HOP, UNKNOWN_STATE)

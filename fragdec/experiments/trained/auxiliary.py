@@ -1,4 +1,4 @@
-"""What is fitted after the word models and the network: the cues' weights, exemplars, and the MFCC baselines."""
+"""What is fitted after the word models and the network: cue weights, the verifier, exemplars and the MFCC baselines."""
 
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -18,6 +18,7 @@ from fragdec.experiments.trained.words import (
     training_utterances,
 )
 from fragdec.masks.estimators import find_estimator
+from fragdec.masks.network import Network
 from fragdec.masks.weights import BUNDLED_WEIGHTS, CueWeights
 from fragdec.models.model import Model
 from fragdec.progress import log, track
