@@ -1,55 +1,83 @@
 """The figures in the docs that no recipe gives. Name the ones to measure, or none for all."""
 
-import sys
+import argparse
 import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 import librosa
 import numpy as np
 import soundfile
 import soxr
-from rapidfuzz.distance import Levenshtein
-from sklearn.metrics import roc_auc_score
+from scipy import signal
 
 from fragdec import Decoder
 from fragdec.batch import ALONE
+from fragdec.corpora.strings import Speech, active_rms, seeded
+from fragdec.evaluation.results import Times
 from fragdec.evaluation.separation import si_sdr_db
-from fragdec.evaluation.word_errors import DIGIT_WORD_MAP, map_words
+from fragdec.evaluation.word_errors import DIGIT_WORD_MAP, WordErrors, count_errors
 from fragdec.experiments.dataset import Dataset
 from fragdec.experiments.export import export_mixtures
+from fragdec.experiments.measurement import described
 from fragdec.experiments.recipe import added_systems, load_recipe
 from fragdec.experiments.runner import run_recipe
 from fragdec.experiments.trials.noise import NoiseCondition
+from fragdec.models.model import BUNDLED_MODEL
 
 NOISES = ["steady", "events", "babble", "talker"]
-ORACLE_RECIPE = f"""
+ORACLE_RECIPE = """
+min_confidence = 0
 export_copies = 1
-testing = {{ split = "dev", noises = {NOISES}, snrs_db = [5, 0], strings = 60, clean = false }}
+testing = {{ split = "{split}", noises = {noises}, snrs_db = [5, 0], strings = 60, clean = false }}
 tuning = {{ noises = [], strings = 1 }}
 systems = [{{ name = "built-in oracle", mask = "oracle" }}]
 """
 
 
-def confidence(folder: Path) -> None:
-    """How well a word's confidence tells right words from substituted and inserted ones."""
-    decoder, right, confidences = Decoder(), [], []
-    for condition in [NoiseCondition("dev", noise, snr_db) for noise in NOISES for snr_db in (10, 0)]:
-        for trial in condition:
-            words = decoder.decode(trial.scene).words
-            heard, said = (map_words(one, DIGIT_WORD_MAP) for one in ([word.text for word in words], trial.item.words))
-            wrong = {edit.src_pos for edit in Levenshtein.editops(heard, said) if edit.tag != "insert"}
-            right += [index not in wrong for index in range(len(words))]
-            confidences += [word.confidence for word in words]
-    print(f"AUC {roc_auc_score(right, confidences):.3f} over {len(right)} words, {right.count(False)} of them wrong")
-    bands = np.digitize(confidences, [0.5, 0.9])
-    for band, name in enumerate(["below 0.5", "0.5 to 0.9", "0.9 and above"]):
-        print(f"{name}: {100 * np.mean(right, where=bands == band):.0f}% of {np.sum(bands == band)} words are right")
+def hardships(folder: Path, split: str) -> None:
+    """The WER of the clean digit strings as they are, and under each thing that could fool the speech level."""
+    decoder, errors = Decoder(), defaultdict(WordErrors)
+    for trial in NoiseCondition(split):
+        times_s = described(trial, BUNDLED_MODEL, "").times_s
+        for name, samples in _hard_versions(trial.speech, times_s, seeded(0, "hardships", trial.item.id)):
+            heard = decoder.decode(0.9 * samples / np.abs(samples).max(), trial.speech.sample_rate).text
+            errors[name] += count_errors(trial.item.words, heard.split(), DIGIT_WORD_MAP)
+    for name, own in errors.items():
+        print(f"{name}: {own.rate_percent:.1f}% of {own.words} words")
 
 
-def separation(folder: Path) -> None:
+def _hard_versions(speech: Speech, times_s: Times, rng: np.random.Generator) -> Iterator[tuple[str, np.ndarray]]:
+    samples, rate = speech.samples, speech.sample_rate
+    yield "as they are", samples
+
+    clock_s = np.arange(round(0.3 * rate)) / rate
+    beep = np.sin(2 * np.pi * rng.uniform(400, 2500) * clock_s)
+    slam = signal.lfilter([1], [1, -0.9], rng.standard_normal(len(clock_s))) * np.exp(-clock_s / 0.05)
+    padded, gap_s = np.pad(samples, rate), 0.2
+    for name, sound in {"beep": beep, "slam": slam}.items():
+        for side, start_s in {"before": times_s[0][0] - gap_s - clock_s[-1], "after": times_s[-1][1] + gap_s}.items():
+            loud = padded.copy()
+            loud[round((1 + start_s) * rate) :][: len(sound)] += sound * 10 ** (30 / 20) / active_rms(sound, rate)
+            yield f"a {name} just {side}", loud
+
+    start_s, end_s = times_s[rng.integers(len(times_s))]
+    ramp_s = [start_s - 0.01, start_s + 0.01, end_s - 0.01, end_s + 0.01]
+    yield (
+        "one word 25 dB louder",
+        samples * 10 ** (np.interp(np.arange(len(samples)) / rate, ramp_s, [0, 25, 25, 0]) / 20),
+    )
+
+    limit = np.quantile(np.abs(samples), 0.9)
+    yield "a tenth clipped", samples.clip(-limit, limit)
+    yield "500 to 2800 Hz", signal.sosfilt(signal.butter(8, (500, 2800), "bandpass", fs=rate, output="sos"), samples)
+
+
+def separation(folder: Path, split: str) -> None:
     """How much `separate` raises the SI-SDR of mixtures at 0 dB."""
     decoder = Decoder()
-    for condition in [NoiseCondition("dev", noise, 0) for noise in NOISES]:
+    for condition in [NoiseCondition(split, noise, 0) for noise in NOISES]:
         gains_db = []
         for trial in condition:
             mixture = trial.mixture
@@ -58,14 +86,14 @@ def separation(folder: Path) -> None:
         print(f"{condition.noise}: {np.mean(gains_db):.1f} dB over {len(gains_db)} strings")
 
 
-def stft_oracle(folder: Path) -> None:
+def stft_oracle(folder: Path, split: str) -> None:
     """An oracle mask that is computed on an STFT of exported files, beside the built-in oracle."""
     recipe, masks = folder / "oracles.toml", folder / "stft"
-    recipe.write_text(ORACLE_RECIPE)
+    recipe.write_text(ORACLE_RECIPE.format(split=split, noises=NOISES))
     export_mixtures(Dataset(load_recipe(str(recipe))), folder / "export", ALONE)
     masks.mkdir()
     (masks / "masks.toml").write_text("oracle = true\nstft = { sample_rate = 8000, hop = 64, fft_size = 256 }")
-    for path in (folder / "export/dev/mixture").iterdir():
+    for path in (folder / "export" / split / "mixture").iterdir():
         signals = (soundfile.read(path.parents[1] / part / path.name)[0] for part in ("speech", "noise"))
         speech, noise = (np.abs(librosa.stft(signal, n_fft=256, hop_length=64).T) ** 2 for signal in signals)
         np.save(masks / f"{path.stem}.npy", speech > noise / 2)
@@ -73,9 +101,9 @@ def stft_oracle(folder: Path) -> None:
     print(run_recipe(loaded, "oracles", folder, ALONE).tables.split("WER in percent by SNR")[0], end="")
 
 
-def encodings(folder: Path) -> None:
+def encodings(folder: Path, split: str) -> None:
     """The share of clean strings whose words are those of the 16 kHz, 16-bit WAV file."""
-    decoder, condition = Decoder(), NoiseCondition("dev", sample_rate=16000)
+    decoder, condition = Decoder(), NoiseCondition(split, sample_rate=16000)
     strings = [0.5 * speech.samples / np.abs(speech.samples).max() for speech in condition.strings]
 
     def heard(change=lambda x: x, rate=16000, suffix="wav", subtype=None):
@@ -104,7 +132,11 @@ def encodings(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    measures = {measure.__name__: measure for measure in (confidence, separation, stft_oracle, encodings)}
-    for name in sys.argv[1:] or measures:
+    measures = {measure.__name__: measure for measure in (hardships, separation, stft_oracle, encodings)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("measures", nargs="*", help=", ".join(measures))
+    parser.add_argument("--split", choices=["dev", "test"], default="dev")
+    arguments = parser.parse_args()
+    for name in arguments.measures or measures:
         with tempfile.TemporaryDirectory() as scratch:
-            measures[name](Path(scratch))
+            measures[name](Path(scratch), arguments.split)

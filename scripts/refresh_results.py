@@ -26,11 +26,12 @@ _MARKED_FIGURE = re.compile(r"-?\d+\.\d+(?: \(\S+ to \S+\))?(<!-- (\S+) / (.+?) 
 
 
 def keep_results(name: str, output: Path, workers: Workers) -> None:
-    """Pictures are large, so only those that are there already are replaced."""
+    """Pictures are large, so only those that are there already, or that a page shows, are kept."""
     folder = run_recipe(load_recipe(name), name, output, workers).folder
+    pages = "".join(page.read_text(encoding="utf-8") for page in PAGES)
     for path in folder.rglob("*"):
         kept = RESULTS / name / path.relative_to(folder)
-        if path.suffix in (".md", ".csv") or kept.is_file():
+        if path.suffix in (".md", ".csv") or kept.is_file() or f"{kept.relative_to(ROOT).as_posix()})" in pages:
             kept.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, kept)
 
@@ -61,9 +62,9 @@ def _figure(recipe: str, row: str, column: str) -> str:
 
 @cache
 def _figures(recipe: str) -> dict[tuple[str, str], list[str]]:
-    """By row and column, and by column and row."""
-    figures = defaultdict(list)
-    for title, table in _TITLED_TABLE.findall((RESULTS / recipe / "results.md").read_text(encoding="utf-8")):
+    """By row and column, and by column and row. A recipe that has not been run yet has none."""
+    figures, path = defaultdict(list), RESULTS / recipe / "results.md"
+    for title, table in _TITLED_TABLE.findall(path.read_text(encoding="utf-8") if path.exists() else ""):
         headings, _, *rows = _cells(table)
         for label, *cells in rows:
             for heading, cell in zip(headings[1:], cells, strict=True):

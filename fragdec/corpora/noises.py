@@ -18,7 +18,7 @@ RECORDED = {
 CLASSES = tuple(name for names in RECORDED.values() for name in names)
 NOISES = (*RECORDED, "babble", "talker", "white", "pink", "speech-shaped")
 FOLDS = 3  # As many as ESC-10 has in the training split.
-_BABBLE_VOICES = 8
+BABBLE_VOICES = 8
 _GENERATED_S = 60
 
 
@@ -34,8 +34,7 @@ def noise_tracks(name: str, split: str, sample_rate: int, seed: int, fold: int |
         track = np.concatenate(recorded_clips(name, split, sample_rate, fold))
     elif name in ("talker", "babble"):
         talk = other_talk(split, sample_rate)[slice(None) if fold is None else slice(fold, None, FOLDS)]
-        voices = _BABBLE_VOICES if name == "babble" else 1
-        track = np.sum([np.concatenate([talk[i] for i in rng.permutation(len(talk))]) for _ in range(voices)], axis=0)
+        track = voices_at_once(talk, BABBLE_VOICES if name == "babble" else 1, rng)
     else:
         length = _GENERATED_S * sample_rate
         frequencies_hz = np.fft.rfftfreq(length, 1 / sample_rate)
@@ -60,9 +59,18 @@ def recorded_clips(name: str, split: str, sample_rate: int, fold: int | None = N
 
 @cache
 def other_talk(split: str, sample_rate: int) -> tuple[np.ndarray, ...]:
-    """The AN4 utterances with no digit in them. The letter O sounds like one."""
-    speech = corpus_speech("an4", split, sample_rate)
-    return tuple(utterance.samples for utterance in speech if (DIGITS | {"o"}).isdisjoint(utterance.words))
+    """The AN4 utterances with no digit in them."""
+    return tuple(one.samples for one in corpus_speech("an4", split, sample_rate) if holds_no_digit(one.words))
+
+
+def holds_no_digit(words: Sequence[str]) -> bool:
+    """The letter O sounds like one."""
+    return (DIGITS | {"o"}).isdisjoint(words)
+
+
+def voices_at_once(talk: Sequence[np.ndarray], voices: int, rng: np.random.Generator) -> np.ndarray:
+    """Each voice says all of the talk, in an order of its own."""
+    return np.sum([np.concatenate([talk[i] for i in rng.permutation(len(talk))]) for _ in range(voices)], axis=0)
 
 
 def _mean_amplitude(signals: Sequence[np.ndarray], frequencies_hz: np.ndarray, sample_rate: int) -> np.ndarray:

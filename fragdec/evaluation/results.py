@@ -20,7 +20,7 @@ Measures = dict[str, Measure]
 Times = tuple[tuple[float, float], ...]  # Each word's start and end.
 
 
-def _times(stored: list[list[float]] | None) -> Times | None:
+def _times(stored: Iterable[Sequence[float]] | None) -> Times | None:
     return None if stored is None else tuple((start_s, end_s) for start_s, end_s in stored)
 
 
@@ -43,6 +43,15 @@ class Item(NamedTuple):
         return cls(**row)._replace(words=tuple(row["words"]), times_s=_times(row.get("times_s")))
 
 
+class Candidate(NamedTuple):
+    """A word of the best path, whether or not it was rejected."""
+
+    text: str
+    start_s: float
+    end_s: float
+    confidence: float
+
+
 class Outcome(NamedTuple):
     words: tuple[str, ...]
     pure_cells: int = 0  # Those that agree with their fragment's majority in the oracle mask.
@@ -51,11 +60,13 @@ class Outcome(NamedTuple):
     times_s: Times | None = None
     measures: Mapping[str, Measure] = {}  # Of the system's mask and its signal.
     speaker: str = ""  # Whom the system took to be talking, if it has speakers' models.
+    candidates: tuple[Candidate, ...] = ()  # Only where the threshold is swept.
 
     @classmethod
     def from_json(cls, row: list[Any]) -> "Outcome":
         stored = cls(tuple(row[0]), *row[1:])
-        return stored._replace(times_s=_times(row[4])) if stored.times_s is not None else stored
+        candidates = tuple(Candidate(*word) for word in stored.candidates)
+        return stored._replace(times_s=_times(stored.times_s), candidates=candidates)
 
 
 class SystemResults(NamedTuple):
@@ -67,6 +78,11 @@ class SystemResults(NamedTuple):
     @property
     def label(self) -> str:
         return label_of(self.name, self.is_oracle)
+
+    @property
+    def min_confidence(self) -> float:
+        """0 for a system that cannot reject."""
+        return self.settings.get("min_confidence", 0.0)
 
 
 def label_of(name: str, is_oracle: bool) -> str:

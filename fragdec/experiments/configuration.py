@@ -24,10 +24,13 @@ def configure(run: Run, system: System, probe: Condition) -> SystemConfig:
         baseline_path(run, system.recogniser == "mfcc-noisy") if system.recogniser != "fragdec" else None,
         exemplars_path(run) if system.imputation == "exemplars" else None,
     )
-    config = SystemConfig(system, system.settings, files, tuple(speaker_models(run, system).values()))
+    settings = run.recipe.rejection | system.settings if system.can_reject else system.settings
+    config = SystemConfig(system, settings, files, tuple(speaker_models(run, system).values()))
     paths = [*files, *config.speaker_models, Path(system.mask) if system.mask.lower().endswith(".npz") else None]
     contents: list[object] = [path and file_digest(path) for path in paths]
     loaded = LoadedSystem(config)
+    if system.can_reject:  # The results say which threshold was in force, even where it is the default.
+        settings = settings | {"min_confidence": loaded.pipeline.settings.min_confidence}
     is_oracle = loaded.needs_sources or system.imputation == "truth"
     if system.mask_dir:
         folder = MaskFolder(system.mask_dir)
@@ -35,7 +38,7 @@ def configure(run: Run, system: System, probe: Condition) -> SystemConfig:
         is_oracle |= folder.description.oracle
     if modules := [plugin.module for plugin in loaded.pipeline.plugins if plugin.module]:
         contents += [_probed(loaded, probe), *(module.digest for module in modules)]
-    return config._replace(contents=digest(contents), is_oracle=is_oracle)
+    return config._replace(settings=settings, contents=digest(contents), is_oracle=is_oracle)
 
 
 def speaker_models(run: Run, system: System) -> dict[str, Path]:

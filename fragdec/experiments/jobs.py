@@ -9,7 +9,7 @@ from fragdec.errors import FragdecError
 from fragdec.evaluation.results import Item, Outcome, Results, SystemResults
 from fragdec.evaluation.separation import installed_libraries
 from fragdec.experiments.cache import file_digest, read_json, write_json
-from fragdec.experiments.measurement import described, exhibit_of, outcome_of, paired
+from fragdec.experiments.measurement import described, exhibit_of, outcome_of, paired, swept_outcome
 from fragdec.experiments.recognition import LoadedSystem, SystemConfig, load_systems
 from fragdec.experiments.run import Run
 from fragdec.experiments.trained.words import model_path
@@ -86,7 +86,10 @@ def _run_job(
         items += [described(one, *aligner) for one in trial.by_talker]
         for system, own in outcomes.items():
             try:
-                own += [outcome_of(*pair, number in measured) for pair in paired(trial, system(trial))]
+                if condition.is_swept:
+                    own.append(swept_outcome(system.candidates(trial), system.pipeline.settings.min_confidence))
+                else:
+                    own += [outcome_of(*pair, number in measured) for pair in paired(trial, system(trial))]
             except FragdecError as error:  # One bad mask costs only its mixture.
                 own += [Outcome((), failure=str(error))] * condition.talkers
     for system, own in outcomes.items():

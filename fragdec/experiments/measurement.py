@@ -1,6 +1,7 @@
 """What is measured against the clean speech, after a system has chosen its words."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import astuple
 from functools import cache
 from pathlib import Path
 
@@ -8,11 +9,12 @@ import numpy as np
 
 from fragdec.corpora.strings import Speech, active_rms
 from fragdec.evaluation.mask_errors import mask_measures
-from fragdec.evaluation.results import MEASURED_SNR, Item, Measures, Outcome, Times, errors_of
+from fragdec.evaluation.results import MEASURED_SNR, Candidate, Item, Measures, Outcome, Times, errors_of
 from fragdec.evaluation.separation import a_weighted_ratio_db, signal_measures
 from fragdec.evaluation.talkers import cheapest_order
 from fragdec.experiments.recognition import Hypothesis
 from fragdec.experiments.trials import Trial
+from fragdec.formats.words import Word
 from fragdec.frontend.grid import FRAMES_PER_S
 from fragdec.models.model import Model
 from fragdec.reports.exhibits import Exhibit
@@ -41,6 +43,16 @@ def outcome_of(trial: Trial, hypothesis: Hypothesis, measured: bool) -> Outcome:
     return Outcome(hypothesis.words, pure, cells, "", times_s, _rounded(measures), hypothesis.speaker)
 
 
+def swept_outcome(words: Sequence[Word], min_confidence: float) -> Outcome:
+    """Without a grammar, a threshold only drops words. So one decoding serves for every threshold."""
+    kept = [word for word in words if word.confidence >= min_confidence]
+    return Outcome(
+        tuple(word.text for word in kept),
+        times_s=tuple((word.start_s, word.end_s) for word in kept),
+        candidates=tuple(Candidate(*astuple(word)) for word in words),
+    )
+
+
 def exhibit_of(trial: Trial, hypothesis: Hypothesis) -> Exhibit:
     scene = trial.scene
     sounds, masks = {"mixture": scene.samples}, {}
@@ -60,7 +72,7 @@ def described(trial: Trial, model: Path, model_digest: str) -> Item:
         measures["A-weighted (S+N)/N (dB)"] = a_weighted_ratio_db(speech, noise, mixture.sample_rate)
     return trial.item._replace(
         duration_s=len(speech) / mixture.sample_rate,
-        times_s=_aligned_times_s(trial.speech, model, model_digest),
+        times_s=_aligned_times_s(trial.speech, model, model_digest) if trial.speech.words else (),
         measures=_rounded({**measures, **trial.item.measures}),
     )
 

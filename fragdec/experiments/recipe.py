@@ -13,7 +13,17 @@ from fragdec.evaluation.results import CLEAN
 from fragdec.experiments.schema.classifier import ClassifierTable
 from fragdec.experiments.schema.fields import Located, Rate, Table
 from fragdec.experiments.schema.systems import LEFT_OUT_CUES, System, refuse_repeats
-from fragdec.experiments.schema.tables import Comparison, Corpus, Fold, Mixing, Testing, Training, Tuning, TwoTalkers
+from fragdec.experiments.schema.tables import (
+    Comparison,
+    Corpus,
+    Everyday,
+    Fold,
+    Mixing,
+    Testing,
+    Training,
+    Tuning,
+    TwoTalkers,
+)
 from fragdec.formats.toml_tables import checked_table, read_toml
 from fragdec.frontend.grid import FrontEnd, standard_front_end
 from fragdec.models.model import BUNDLED_MODEL, Model
@@ -27,11 +37,13 @@ class Recipe(Table):
     noises: dict[Annotated[str, Field(pattern=r"^[\w-]*[^\W\d]$")], Located] = {}  # An SNR follows the name in ids.
     model: Located | None = None
     grammar: Located | None = None
+    min_confidence: float | None = Field(None, ge=0, le=1)
     sample_rate: Rate | None = None  # Of the mixtures. The model's, by default.
     export_copies: PositiveInt = 4
     training: Training = Training()
     tuning: Tuning = Tuning()
     testing: Testing | None = None
+    everyday: Everyday | None = None
     systems: list[System] = []
     comparisons: list[Comparison] = []
     folds: list[Fold] = []
@@ -46,8 +58,8 @@ class Recipe(Table):
             raise ValueError(f"a comparison names {unknown.pop()!r}, which is not a system")
         if self.tuning.split != "dev":
             raise ValueError("tuning must use the dev split")
-        if bool(self.systems) != bool(self.testing):
-            raise ValueError("[testing] and [[systems]] need each other")
+        if bool(self.systems) != bool(self.testing or self.everyday):
+            raise ValueError(f"[{'everyday' if self.everyday else 'testing'}] and [[systems]] need each other")
         training = self.training
         trains = any([training.words, training.network, training.voice_scenes, training.cues, training.exemplars])
         if self.two_talkers and (trains or self.model_fields_set & {"corpus", "model", "grammar", "sample_rate"}):
@@ -103,6 +115,23 @@ class Recipe(Table):
         if self.sample_rate and self.sample_rate < self.front_end.sample_rate:
             raise ValueError(f"sample_rate is below the model's {self.front_end.sample_rate} Hz")
         return self
+
+    @model_validator(mode="after")
+    def _check_everyday(self) -> Self:
+        if not self.everyday:
+            return self
+        if unused := self.model_fields_set & {"testing", "corpus", "grammar", "comparisons", "folds"}:
+            raise ValueError(f"[everyday] takes no {min(unused)}")
+        if any(system.mask_dir or not system.can_reject for system in self.systems):
+            raise ValueError("the systems of [everyday] take no mask_dir or recogniser")
+        return self
+
+    @property
+    def rejection(self) -> dict[str, float]:
+        """The setting for the rows that can reject. With none, they keep the threshold of `fragdec decode`."""
+        if self.min_confidence is not None:
+            return {"min_confidence": self.min_confidence}
+        return {} if all(system.can_reject for system in self.every_system) else {"min_confidence": 0.0}
 
     @property
     def every_system(self) -> list[System]:

@@ -1,7 +1,7 @@
 """A system at work: the same Decoder or TwoTalkerDecoder that `fragdec decode` builds, or an MFCC baseline."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from fragdec.decoder import BaseDecoder, Decoder, TwoTalkerDecoder
 from fragdec.experiments.schema.systems import LEFT_OUT_CUES, System
 from fragdec.experiments.trials import Trial
 from fragdec.explanation import Explanation
+from fragdec.formats.words import Word
 from fragdec.fragments.regions import Fragments
 from fragdec.frontend.resynthesis import apply_gains
 from fragdec.frontend.waveform import mono_at_rate
@@ -114,6 +115,7 @@ class LoadedSystem:
         else:
             options |= {"weights": weights, "prior": None if prior in ("cues", *LEFT_OUT_CUES) else prior}
             self._decoders = [Decoder(model, **options) for model in models]
+            self._keeping_all = cache(partial(Decoder, files.model, min_confidence=0, **options))
         self.system, self.pipeline = system, self._decoders[0].pipeline
         self._baseline = files.baseline and Baseline(Model.load(files.baseline), BaselineSettings(**config.settings))
         imputation = Exemplars.load(files.exemplars) if files.exemplars else "states"
@@ -133,6 +135,10 @@ class LoadedSystem:
 
     def explain(self, trial: Trial) -> list[Explanation]:
         return self._decoders[0].explanations(self._scene(trial))
+
+    def candidates(self, trial: Trial) -> tuple[Word, ...]:
+        """One talker's words, before any is rejected."""
+        return self._keeping_all().decode(self._scene(trial)).words
 
     def _scene(self, trial: Trial) -> Scene:
         if self.system.mask_dir:  # The mask is looked up by id and remembered, so that no plug-in sees the id.

@@ -15,7 +15,7 @@ from fragdec.evaluation.scoresheet import Scoresheet
 from fragdec.evaluation.versions import versions
 from fragdec.experiments.cache import Cache, digest
 from fragdec.experiments.dataset import Dataset
-from fragdec.experiments.designs import Experiment, holdout, noise, room, talkers
+from fragdec.experiments.designs import Experiment, everyday, holdout, noise, room, talkers
 from fragdec.experiments.jobs import exhibit, run_jobs
 from fragdec.experiments.recipe import Recipe
 from fragdec.experiments.recognition import SystemConfig, load_systems
@@ -28,7 +28,7 @@ from fragdec.models.jsgf import read_jsgf
 from fragdec.plugins import start_run
 from fragdec.reports.page import Chapter, write_report
 from fragdec.reports.plots import save_figure, wer_figure
-from fragdec.reports.tables import counts_csv, snrs_db
+from fragdec.reports.tables import about_rejection, counts_csv, snrs_db
 
 REPORT = "report.html"
 
@@ -71,7 +71,8 @@ def run_recipe(recipe: Recipe, name: str, folder: Path, workers: Workers, allow_
     left_out, failures = run.dataset.problems, [failure for results in found for failure in _failures(results)]
     gaps = f"Recordings left out: {len(left_out)}. Failures counted as deletions: {len(failures)}."
     warnings = [gaps] if left_out or failures else []
-    text = "\n".join([*tables, *(f"{warning}\n" for warning in warnings)])
+    thresholds = dict.fromkeys(f"{sentence}\n" for results in found for sentence in about_rejection(results))
+    text = "\n".join([*thresholds, *tables, *(f"{warning}\n" for warning in warnings)])
     _write_files(output, {"results.md": f"# {name}\n\n{recipe.description}\n\n{text}"})
     chapters = chapters or [Chapter(None, [f"This recipe tests nothing. It trained {', '.join(trained)}."])]
     write_report(output / REPORT, name, chapters, " ".join([recipe.description, *warnings]).strip(), about)
@@ -93,6 +94,8 @@ def _plan(run: Run) -> Iterator[Experiment]:
         yield room.plan(run, recipe.classifier)
     if recipe.testing:
         yield holdout.plan(run, recipe.testing) if recipe.folds else noise.plan(run, recipe.testing)
+    if recipe.everyday:
+        yield everyday.plan(run, recipe.everyday)
     if table := recipe.two_talkers:
         yield from (talkers.plan(run, table, corpus) for corpus in dict.fromkeys(table.corpora))
 

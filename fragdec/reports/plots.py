@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -167,6 +167,32 @@ def det_figure(sheet: Scoresheet, curves: Mapping[int, np.ndarray], marked: int)
     ax.set(xlabel="False alarms (% of pauses)", ylabel="Misses (% of speech)", xlim=limits, ylim=limits)
     ax.grid(alpha=0.3)
     _add_legend(figure, sheet, curves)
+    return figure
+
+
+def trade_off_figure(sheet: Scoresheet, names: Sequence[str], curves: np.ndarray) -> Figure:
+    """A panel for each name. `curves` is (systems, thresholds, 1 + names): false words, and then missed ones.
+
+    The first threshold is the one in force, and the others rise.
+    """
+    figure = Figure((10, 3.8), layout="constrained")
+    axes = figure.subplots(1, len(names), sharex=True, sharey=True)
+    for column, (ax, name) in enumerate(zip(axes, names, strict=True), 1):
+        for system, points in enumerate(curves[..., [0, column]]):
+            ax.plot(*points[1:].T, **_style(sheet, system) | {"marker": ""})
+            ax.plot(*points[0], clip_on=False, **_style(sheet, system) | {"markersize": 7})
+        threshold = f"{sheet.results.systems[0].min_confidence:g}"
+        ax.annotate(threshold, curves[0, 0, [0, column]], (5, 5), textcoords="offset points")
+        ax.set_title(name)
+        ax.grid(alpha=0.3)
+    ax.set_xscale("symlog", linthresh=1, linscale=0.4)
+    ax.xaxis.set(major_locator=FixedLocator([0, 1, 3, 10, 30, 100, 300]), major_formatter=ScalarFormatter())
+    ax.xaxis.set_minor_locator(NullLocator())
+    ax.set_xlim(left=0)
+    _use_rate_scale(ax, curves[..., 1:])
+    axes[0].set_ylabel("Missed words (%)")
+    figure.supxlabel("False words a minute, in recordings with no digits", fontsize="medium")
+    _add_legend(figure, sheet, range(len(sheet.labels)))
     return figure
 
 

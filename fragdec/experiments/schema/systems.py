@@ -32,6 +32,10 @@ class System(Table):
         return 1
 
     @property
+    def can_reject(self) -> bool:
+        return self.recogniser == "fragdec"
+
+    @property
     def is_masked(self) -> bool:
         return self.mask != "none" or bool(self.mask_dir)
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from fragdec.corpora.noises import CLASSES
+from fragdec.corpora.noises import CLASSES, NOISES
 from fragdec.corpora.placements import PATTERNS, Placement
 from fragdec.experiments.schema.fields import Decibels, Located, Rate, Table
 from fragdec.experiments.schema.systems import TwoTalkerSystem, refuse_repeats
@@ -153,6 +153,18 @@ class TwoTalkers(Table):
         if not all(map(self.systems_for, self.corpora)):
             raise ValueError('an4 needs a system with models = "bundled"')
         return self
+
+
+class Everyday(Table):
+    split: Literal["dev", "test"]
+    strangers: list[Literal["speechocean762", "speech-commands", "an4"]] = Field(min_length=1)
+    talk: Literal["librispeech", "speechocean762", "an4"]
+    nothing: list[Literal["librispeech", "speechocean762", "speech-commands", "an4", "esc10", "music"]] = Field(
+        min_length=1
+    )
+    noises: list[Literal[*NOISES, *CLASSES]] = ["steady", "events"]  # type: ignore[valid-type]
+    snrs_db: list[Decibels] = Field([5, 0], min_length=1)
+    recordings: PositiveInt = Field(200, le=2000)  # At most, in each condition.
 
 
 class Comparison(Table):

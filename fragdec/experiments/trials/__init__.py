@@ -50,6 +50,7 @@ class Condition(ABC):
     """Trials that are decoded and cached together. Each kind is a frozen dataclass of all that they depend on."""
 
     talkers = 1
+    is_swept = False  # Whether the rejected words are kept too, to see what other thresholds would do.
 
     @property
     def is_noisy(self) -> bool:

@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 
+from fragdec.corpora.everyday import spread
 from fragdec.corpora.mixing import mix
 from fragdec.corpora.noises import FOLDS, noise_tracks
 from fragdec.corpora.placements import Placement
@@ -85,6 +86,5 @@ def split_strings(corpus: str | Source, split: str, sample_rate: int, seed: int)
 @cache
 def _chosen_strings(condition: NoiseCondition) -> list[Speech]:
     strings = split_strings(condition.corpus, condition.split, condition.sample_rate, condition.seed)
-    count = min(condition.most_strings or len(strings), len(strings))
-    chosen = (strings[index * len(strings) // count] for index in range(count))
+    chosen = spread(strings, condition.most_strings)
     return [one for one in chosen if condition.speakers is None or one.speaker in condition.speakers]

@@ -1,0 +1,58 @@
+"""What a threshold on the words' confidences would do, and whether they are true to the chance of being said."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+import numpy as np
+
+from fragdec.evaluation.alignment import WordErrors, count_errors
+from fragdec.evaluation.results import Item, Outcome
+from fragdec.formats.word_maps import DIGIT_WORD_MAP, map_words
+
+Heard = Sequence[tuple[Item, Outcome]]
+
+
+def missed_percent(heard: Heard, thresholds: Sequence[float]) -> np.ndarray:
+    """At each threshold, the share of the words said that are deleted or substituted."""
+    count = cache(lambda said, words: count_errors(said, words, DIGIT_WORD_MAP))
+    totals = (
+        sum((count(item.words, _kept(outcome, threshold)) for item, outcome in heard), WordErrors())
+        for threshold in thresholds
+    )
+    return np.array([100 * (total.deletions + total.substitutions) / total.words for total in totals])
+
+
+def words_a_minute(heard: Heard, thresholds: Sequence[float]) -> np.ndarray:
+    """At each threshold. Where nothing was said, they are all false."""
+    confidences = np.array([word.confidence for _, outcome in heard for word in outcome.candidates])
+    minutes = sum(item.duration_s or 0 for item, _ in heard) / 60
+    return np.array([(confidences >= threshold).sum() for threshold in thresholds]) / minutes
+
+
+def judged(heard: Heard) -> tuple[np.ndarray, np.ndarray]:
+    """Each candidate's confidence, and whether it was said. Items without the times of their words are left out."""
+    timed = [(item, outcome) for item, outcome in heard if item.times_s is not None]
+    confidences = [word.confidence for _, outcome in timed for word in outcome.candidates]
+    return np.array(confidences), np.array([said for pair in timed for said in _were_said(*pair)], bool)
+
+
+def area_under_roc(confidences: np.ndarray, said: np.ndarray) -> float:
+    from sklearn.metrics import roc_auc_score
+
+    return float(roc_auc_score(said, confidences)) if said.any() and not said.all() else math.nan
+
+
+def _kept(outcome: Outcome, threshold: float) -> tuple[str, ...]:
+    return tuple(word.text for word in outcome.candidates if word.confidence >= threshold)
+
+
+def _were_said(item: Item, outcome: Outcome) -> Iterator[bool]:
+    """Its middle must lie in the same word. By text alone, a false word in the talk nearby could pass for it."""
+    unclaimed = dict(zip(item.times_s or (), map_words(item.words, DIGIT_WORD_MAP), strict=True))
+    for word in outcome.candidates:
+        middle_s, (text,) = (word.start_s + word.end_s) / 2, map_words([word.text], DIGIT_WORD_MAP)
+        times_s = next((own for own, said in unclaimed.items() if said == text and own[0] <= middle_s < own[1]), None)
+        if times_s:
+            del unclaimed[times_s]
+        yield times_s is not None
