@@ -27,6 +27,7 @@ from fragdec.experiments.trials.noise import NoiseCondition
 from fragdec.models.model import BUNDLED_MODEL
 
 NOISES = ["steady", "events", "babble", "talker"]
+QUIET_DBFS = -45  # It leaves room for a sound 30 dB louder.
 ORACLE_RECIPE = """
 min_confidence = 0
 export_copies = 1
@@ -37,12 +38,12 @@ systems = [{{ name = "built-in oracle", mask = "oracle" }}]
 
 
 def hardships(folder: Path, split: str) -> None:
-    """The WER of the clean digit strings as they are, and under each thing that could fool the speech level."""
+    """The WER of the clean digit strings as they are, beside loud sounds, and distorted."""
     decoder, errors = Decoder(), defaultdict(WordErrors)
     for trial in NoiseCondition(split):
         times_s = described(trial, BUNDLED_MODEL, "").times_s
         for name, samples in _hard_versions(trial.speech, times_s, seeded(0, "hardships", trial.item.id)):
-            heard = decoder.decode(0.9 * samples / np.abs(samples).max(), trial.speech.sample_rate).text
+            heard = decoder.decode(samples * 10 ** (QUIET_DBFS / 20), trial.speech.sample_rate).text
             errors[name] += count_errors(trial.item.words, heard.split(), DIGIT_WORD_MAP)
     for name, own in errors.items():
         print(f"{name}: {own.rate_percent:.1f}% of {own.words} words")
@@ -56,6 +57,7 @@ def _hard_versions(speech: Speech, times_s: Times, rng: np.random.Generator) -> 
     beep = np.sin(2 * np.pi * rng.uniform(400, 2500) * clock_s)
     slam = signal.lfilter([1], [1, -0.9], rng.standard_normal(len(clock_s))) * np.exp(-clock_s / 0.05)
     padded, gap_s = np.pad(samples, rate), 0.2
+    yield "padded with silence, as the next four are", padded
     for name, sound in {"beep": beep, "slam": slam}.items():
         for side, start_s in {"before": times_s[0][0] - gap_s - clock_s[-1], "after": times_s[-1][1] + gap_s}.items():
             loud = padded.copy()

@@ -10,7 +10,7 @@ DEFAULT = Settings().min_confidence
 TESTING = 'testing = { split = "dev", noises = ["babble"], snrs_db = [-5], clean = false, strings = 6, measured = 0 }\n'
 OURS = '{ name = "ours", mask = "learned" }'
 MFCC = '{ name = "MFCCs", recogniser = "mfcc-clean" }'
-SMALL_BASELINE = "training = { strings = 50, gaussians = 1 }\n"
+SMALL_BASELINE = "training = { strings = 50, gaussians = 1, discriminative_rounds = 0 }\n"
 
 
 @pytest.fixture
