@@ -26,7 +26,8 @@ from fragdec.training.word_models import clean_levels_db
 _CORPUS_SHARES = {"librispeech": 0.5, "speechocean762": 0.3, "an4": 0.2}
 _WITH_DIGITS_SHARE = 0.2
 _CLIP_SHARES = {"digits": 0.05, "words": 0.0, "commands": 0.55}  # They come to about as many digits as commands.
-_SMALL_CORPORA_SHARE = 0.2  # Beyond their usual share. The others have too few tokens to be mixed so often.
+# Beyond their usual share, in ordinary and in plainer scenes. The others have too few tokens to be mixed so often.
+_SMALL_CORPORA_SHARES = (0.2, 0.45)
 _SPOKEN_RANGE_DB = 22.0
 
 
@@ -47,12 +48,12 @@ class Foregrounds:
             for key in (speech.speaker, speech.corpus, (speech.corpus, DIGITS.isdisjoint(speech.words))):
                 self._sentences[key].append((speech, spans))
 
-    def digits(self, index: int) -> tuple[TrainingScene, str]:
+    def digits(self, index: int, plainer: bool = False) -> tuple[TrainingScene, str]:
         """A string that is aligned with the model, and its speaker."""
-        model, string = self._model, self._string("digits", seeded(self._seed, "digits", index))
+        model, string = self._model, self._string("digits", seeded(self._seed, "digits", index), plainer)
         features = cepstral_features(clean_levels_db(string, model.front_end, model.normalisation))
         if not (alignment := align(model.topology, self._recogniser, features, string.words)):
-            return self.digits(index + 10**9)
+            return self.digits(index + 10**9, plainer)
         # One loud word must not set the level, or noise would bury all the others.
         usual = median_low(string.samples[start * HOP : stop * HOP].std() for _, start, stop in alignment.spans)
         return TrainingScene.clean(string.samples / min(2 * usual, 1), *alignment), string.speaker
@@ -77,11 +78,11 @@ class Foregrounds:
         scene = TrainingScene.clean(speech.samples, states, digits).cut(start, min(start + frame_count, len(states)))
         return _perturbed(scene, speech.sample_rate, rng) if rng.random() < PERTURBED_SHARE else scene
 
-    def _string(self, kind: str, rng: np.random.Generator) -> Speech:
+    def _string(self, kind: str, rng: np.random.Generator, plainer: bool = False) -> Speech:
         if (clips := self._tokens[kind].clips) and rng.random() < _CLIP_SHARES[kind]:
             clip = clips[int(rng.integers(len(clips)))]
             return perturb(clip, rng) if rng.random() < PERTURBED_SHARE else clip
-        kind = "small" if kind == "digits" and rng.random() < _SMALL_CORPORA_SHARE else kind
+        kind = "small" if kind == "digits" and rng.random() < _SMALL_CORPORA_SHARES[plainer] else kind
         return self._strings[kind].string(int(rng.integers(2**31)))
 
 

@@ -31,7 +31,7 @@ _MOST_BATCHES_PER_STEP = 3
 _SCENES_PER_EXTRA_BATCH = 200_000
 _WEIGHT_DECAY = 0.08
 _WARM_UP_STEPS = 100
-_DECAY_SHARE = 0.55  # Of the run, over which the learning rate falls to zero.
+_DECAY_SHARE = 0.58  # Of the run, over which the learning rate falls to zero.
 
 
 class Plan(NamedTuple):
@@ -144,7 +144,7 @@ class _Trainer:
     def _step(self, left: float) -> None:
         self._steps += 1
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 2.0, error_if_nonfinite=True)
-        rate = self._design.learning_rate * min(self._steps / _WARM_UP_STEPS, 1, left / _DECAY_SHARE)
+        rate = self._design.learning_rate * min(self._steps / _WARM_UP_STEPS, 1, (left / _DECAY_SHARE) ** 1.5)
         for optimiser in self._optimisers:
             optimiser.param_groups[0]["lr"] = rate
             optimiser.step()

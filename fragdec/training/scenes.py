@@ -31,6 +31,7 @@ _SHARES = {
     "coded": 0.02,
 }
 _HARDSHIPS = ("loud sound", "loud word", "room", "narrow", "clipped", "coded")
+_SPARED_SHARE = 0.45  # Of the plainer scenes, those that are spared every hardship.
 _CLEAN_IN_HARDSHIP = 0.3
 _QUIETER_IN_HARDSHIP_DB = 4.0
 _FAINT_NOISE_SHARE = 0.35  # Of the clean scenes, as few rooms are silent.
@@ -42,10 +43,22 @@ _SOUND_S = 6
 
 
 class SceneMaker:
-    """Endless scenes. Each depends only on the seed and its index, and they come quickest in order."""
+    """Endless scenes. Each depends only on the seed and its index, and they come quickest in order.
 
-    def __init__(self, model: Model, material: SceneMaterial, seed: int, without_noises: Collection[str] = ()):
+    From the index `plainer_from` on, more of them are plain digits in noise. A network needs far longer to learn
+    those than to learn a channel or a loud sound.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        material: SceneMaterial,
+        seed: int,
+        without_noises: Collection[str] = (),
+        plainer_from: int | None = None,
+    ):
         self.model, self.material, self._seed = model, material, seed
+        self._plainer_from = plainer_from
         self.foregrounds = Foregrounds(model, material, seed)
         self.interference = Interference(material, without_noises)
         self._string = lru_cache(_BLOCK_STRINGS)(self.foregrounds.digits)
@@ -64,6 +77,8 @@ class SceneMaker:
     def _one_foreground(self, block: int, rng: np.random.Generator) -> TrainingScene:
         kind = str(rng.choice(list(_FOREGROUNDS), p=list(_FOREGROUNDS.values())))
         has = {name for name, share in _SHARES.items() if rng.random() < share}
+        if self._is_plainer(block) and rng.random() < _SPARED_SHARE:
+            has.difference_update(_HARDSHIPS)
         scene = self._foreground(kind, "trimmed" in has, block, rng)
         if "loud word" in has and len(scene.spans) > 1:
             scene = _with_a_loud_word(scene, rng)
@@ -89,7 +104,8 @@ class SceneMaker:
             case "words" | "commands":
                 scene = self.foregrounds.other_words(rng, commands=kind == "commands")
                 return scene.trimmed() if trimmed else scene
-        scene, speaker = self._string(block * _BLOCK_STRINGS + int(rng.integers(_BLOCK_STRINGS)))
+        string = block * _BLOCK_STRINGS + int(rng.integers(_BLOCK_STRINGS))
+        scene, speaker = self._string(string, self._is_plainer(block))
         if kind == "digits":
             return scene.trimmed() if trimmed else scene
         # A mask that learnt to silence this talk would silence digits in an unfamiliar voice too.
@@ -111,6 +127,9 @@ class SceneMaker:
             snr_db = max(snr_db, 0) + 8  # Only its level can tell such a voice from the target.
         noise = scene.noise + stretch(track, len(scene.noise), rng) * np.float32(10 ** (-snr_db / 20))
         return replace(scene, noise=noise, talk_behind=scene.talk_behind | (kind in (*TALKERS, "babble")))
+
+    def _is_plainer(self, block: int) -> bool:
+        return self._plainer_from is not None and block * _BLOCK_SCENES >= self._plainer_from
 
     def _make_sound(self, index: int) -> tuple[str, np.ndarray]:
         return self.interference.draw(_SOUND_S * RATE, seeded(self._seed, "training sound", index))

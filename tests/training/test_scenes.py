@@ -30,11 +30,11 @@ def make_maker(corpora):
     speech = [read_speech(one, RATE, name) for name in ("an4", "fsdd") for one in catalogue.speech(name, "dev")[::4]]
     commands = [replace(one, words=("stop",), corpus="speech-commands", speaker="commander") for one in speech[-9:]]
     material = scene_material([*map(evenly_aligned, speech)], [*map(evenly_aligned, commands)], "dev", 0)
-    return lambda: SceneMaker(Model.load(BUNDLED_MODEL), material, 0, catalogue.NOISE_CLASSES[1:])
+    return lambda: SceneMaker(Model.load(BUNDLED_MODEL), material, 0, catalogue.NOISE_CLASSES[1:], plainer_from=5000)
 
 
 def test_a_scene_depends_on_nothing_but_its_index(make_maker):
-    forwards, backwards, indices = make_maker(), make_maker(), [0, 1, 2, 3, 5000, 5001]
+    forwards, backwards, indices = make_maker(), make_maker(), [0, 1, 2, 3, 6000, 6001]
     expected = [network_example(forwards, index) for index in indices]
     np.testing.assert_equal([network_example(backwards, index) for index in indices[::-1]][::-1], expected)
 

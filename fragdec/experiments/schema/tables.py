@@ -40,6 +40,7 @@ class NetworkTraining(Table):
     epochs: PositiveInt
     width: PositiveInt = Field(192, multiple_of=32)
     start: Literal["network.npz"] | None = None  # The bundled network that is widened and trained further.
+    plainer_from: NonNegativeInt | None = None  # From this scene on, more are plain digits in noise.
 
     @model_validator(mode="after")
     def _holds_its_start(self) -> Self:

@@ -1,6 +1,5 @@
 """The mask networks, for one voice and for two."""
 
-from collections.abc import Callable
 from functools import lru_cache, partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -35,7 +34,7 @@ def network_path(run: Run, voices: int = 1) -> Path:
     return run.cached("voices.npz", [*depends_on, _start_for_two(run).name], partial(_train, run, 2))
 
 
-def scene_maker(run: Run) -> Callable[[], SceneMaker]:
+def scene_maker(run: Run) -> partial[SceneMaker]:
     """It can be sent to another process, which a SceneMaker cannot."""
     return partial(SceneMaker, Model.load(model_path(run)), _material(run), run.seed, run.without.noises)
 
@@ -60,7 +59,8 @@ def _train(run: Run, voices: int, path: Path) -> None:
     checkpoint, model = path.with_name(f"{path.stem}-unfinished.pt"), Model.load(model_path(run))
     train = partial(train_network, model=model, seed=run.seed, checkpoint=checkpoint, jobs=run.workers.jobs)
     if wanted and voices == 1:
-        plan, examples = Plan(wanted.scenes, wanted.epochs, wanted.width), partial(network_examples, scene_maker(run))
+        plan = Plan(wanted.scenes, wanted.epochs, wanted.width)
+        examples = partial(network_examples, partial(scene_maker(run), plainer_from=wanted.plainer_from))
         network = train(examples, plan, start=Network.load(FIRST_NETWORK) if wanted.start else None)
     else:
         start = Network.load(_start_for_two(run))
