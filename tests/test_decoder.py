@@ -58,8 +58,9 @@ def test_thousands_of_fragments_at_once_stay_bounded_and_say_so(decoder, spoken)
     assert np.bincount(fragments.start[searched]).max() == decoder.pipeline.settings.most_open
 
 
-def test_a_grammar_is_obeyed_even_when_the_beam_loses_it(spoken):
-    assert Decoder(grammar=word_sequence(["two"] * 9), beam=5).decode(spoken[0], 8000).text == " ".join(["two"] * 9)
+def test_with_rejection_off_a_grammar_is_obeyed_even_when_the_beam_loses_it(spoken):
+    forced = Decoder(grammar=word_sequence(["two"] * 9), beam=5, min_confidence=0)
+    assert forced.decode(spoken[0], 8000).text == " ".join(["two"] * 9)
 
 
 @pytest.mark.parametrize("rate", [8000, 22050])

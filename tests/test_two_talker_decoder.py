@@ -126,7 +126,7 @@ def test_the_exact_search_scores_at_least_as_well_as_the_fast_one_on_its_scores(
     monkeypatch.setattr(joint, "search_exactly", joint.alternate)
     assert exact >= decoder.decode(scene)[0].log_score - 1e-6
     with pytest.raises(FragdecError, match="the limit is 500,000,000"):
-        decoder.decode(np.tile(apart(pairs[0]).sum(0), 20), 8000)
+        decoder.decode(np.tile(apart(pairs[0]).sum(0), 40), 8000)
 
 
 @pytest.mark.parametrize("named", [False, True])
@@ -187,7 +187,7 @@ def test_any_single_mask_gives_two_results(pairs, mask):
 
 def test_a_grammar_binds_both_talkers(pairs, text_file):
     grammar = text_file("two.jsgf", "#JSGF V1.0; grammar g; <d> = one | two | three; public <s> = <d> <d>;")
-    for own in TwoTalkerDecoder(grammar=grammar).decode(apart(pairs[0]).sum(0), 8000):
+    for own in TwoTalkerDecoder(grammar=grammar, min_confidence=0).decode(apart(pairs[0]).sum(0), 8000):
         assert len(own.words) == 2 and {word.text for word in own.words} <= {"one", "two", "three"}
 
 

@@ -58,13 +58,15 @@ def frame_measures(explanation: Explanation, words: np.ndarray, rival: Rival, ph
     is_loud = speech_db > _LOUD_DB
     voicing, octaves = strength[0] * is_loud, np.log2(pitch_hz[0])
     over_the_floor_db = explanation.level_db.mean(axis=1) - to_db(to_power(scene.floor_db).sum(axis=1))
+    change_db = np.diff(explanation.repaired_db, axis=0, prepend=explanation.repaired_db[:1])
     of_words = [
         np.ones(len(words)),
         speech_db / 20,
         speech / heard,
         (power * explanation.evidence.speech).sum(axis=1) / speech,
         np.clip(over_the_floor_db, -10, 30) / 20,
-        np.abs(np.diff(explanation.repaired_db, axis=0, prepend=explanation.repaired_db[:1])).mean(axis=1),
+        np.abs(change_db).mean(axis=1),
+        np.log(change_db.std(axis=1) + 0.1),  # A note grows and fades, but keeps its timbre.
         voicing * np.maximum(octaves - np.log2(350), 0),
         voicing * (np.abs(np.diff(octaves, prepend=octaves[:1])) < 0.004),  # A note holds its pitch, and a voice not.
         *_durations(explanation.acoustic.model.topology, explanation.states),

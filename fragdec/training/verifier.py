@@ -32,18 +32,19 @@ from fragdec.transcription import Transcription
 
 # Shares of the scenes, by the model and the mask that decode them.
 _SYSTEMS = {
-    ("digits", "learned"): 0.56,
+    ("digits", "learned"): 0.5,
     ("small", "learned"): 0.08,
-    ("digits", "cues"): 0.07,
-    ("small", "cues"): 0.09,
+    ("digits", "cues"): 0.09,
+    ("small", "cues"): 0.11,
     ("words", "cues"): 0.09,
     ("digits", "oracle"): 0.03,
     ("digits", "soft"): 0.02,
-    ("digits", "none"): 0.02,
-    ("digits", "two talkers"): 0.04,
+    ("digits", "none"): 0.03,
+    ("digits", "two talkers"): 0.05,
 }
 _MOST_WORD_MODELS = 5
 _FIXED_SHARE, _FORCED_SHARE, _SILENT_SHARE, _SENTENCE_SHARE = 0.2, 0.06, 0.005, 0.1
+_NO_SPEECH_SHARE, _NO_SPEECH = 0.05, ("music", "music", "tones", "recorded", "hiss")
 _UNITS, _MEMBERS, _EPOCHS, _WEIGHT_DECAY = 16, 2, 20, 0.3
 
 
@@ -123,6 +124,10 @@ class _Judge:
     def _scene(self, index: int, kind: str, mask: str, model: Model, rng: np.random.Generator) -> TrainingScene:
         if rng.random() < _SILENT_SHARE:
             return TrainingScene.silent(int(rng.integers(50, 300)))
+        if rng.random() < _NO_SPEECH_SHARE * (1 if mask == "learned" else 2):
+            silent = TrainingScene.silent(int(rng.integers(150, 500)))
+            sound = self._maker.interference.draw(len(silent.noise), rng, _NO_SPEECH[rng.integers(len(_NO_SPEECH))])[1]
+            return replace(silent, noise=sound).louder(-30)
         if kind == "words" or rng.random() < _SENTENCE_SHARE:
             return sentence_scene(self._maker, model, rng, holds_words=kind == "words" and rng.random() < 0.8)
         if mask == "two talkers" and rng.random() < 0.8:

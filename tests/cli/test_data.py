@@ -18,7 +18,9 @@ def test_a_whole_corpus_is_not_fetched_again(corpora, monkeypatch):
     assert data("fetch", "fsdd").stdout == f"fsdd: 3000 files in {corpora / 'fsdd'}\n"
 
 
-@pytest.mark.parametrize(("name", "cause"), [("fsdd", "3000 of 3000 files"), ("timit", "choose from an4, esc10, fsdd")])
+@pytest.mark.parametrize(
+    ("name", "cause"), [("fsdd", "3000 of 3000 files"), ("timit", "choose from an4, cmudict, esc10, fsdd, librispeech")]
+)
 def test_an_absent_or_unknown_corpus_gets_one_line(tmp_path, monkeypatch, name, cause):
     monkeypatch.setenv("FRAGDEC_DATA", str(tmp_path))
     result = data("verify", name)
