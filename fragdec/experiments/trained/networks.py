@@ -30,7 +30,7 @@ def network_path(run: Run, voices: int = 1) -> Path:
         raise FragdecError("training a network needs PyTorch: install fragdec with its network extra")
     depends_on = [model_path(run).name, training.corpora, training.all_commands, training.phone_states, size]
     if voices == 1:
-        return run.cached("learned.npz", depends_on, partial(_train, run, 1))
+        return run.cached("network.npz", depends_on, partial(_train, run, 1))
     return run.cached("voices.npz", [*depends_on, _start_for_two(run).name], partial(_train, run, 2))
 
 
