@@ -49,7 +49,7 @@ class Settings:
     divisor: float = 1.0  # The power of P(X).
     silence_share: float = 10.0  # Silence counts as so many states in P(X).
     # After the search.
-    min_confidence: float = 0.2  # Words that are less likely to have been said are dropped.
+    min_confidence: float = 0.05  # Words that are less likely to have been said are dropped.
     # Two talkers.
     swap_cost: float = 4.0  # For the talkers to change voices where the two masks are alike,
     swap_contrast: float = 10.0  # and this much more where they differ in every cell.
@@ -86,9 +86,8 @@ class Defaults(NamedTuple):
         tuned = self.fragments if method == "fragments" else self.fixed
         if digits:
             return tuned
-        return replace(
-            tuned, filler_cost=max(tuned.filler_cost, _GENERAL_FILLER_COST), beam=max(tuned.beam, _GENERAL_BEAM)
-        )
+        filler_cost, beam = max(tuned.filler_cost, _GENERAL_FILLER_COST), max(tuned.beam, _GENERAL_BEAM)
+        return replace(tuned, filler_cost=filler_cost, beam=beam, min_confidence=Settings.min_confidence)
 
 
 @cache

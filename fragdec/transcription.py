@@ -31,7 +31,9 @@ class Hypothesis(NamedTuple):
     blocks: int
 
     def words(self, min_confidence: float) -> tuple[Word, ...]:
-        confidences = bundled_verifier()(self.features, self.rival).round(3).tolist() if self.spans else []
+        if not self.spans:
+            return ()
+        confidences = bundled_verifier()(self.features, self.rival, len(self.model.topology.words)).round(3).tolist()
         return tuple(
             Word(word, start / FRAMES_PER_S, stop / FRAMES_PER_S, confidence)
             for (word, start, stop), confidence in zip(self.spans, confidences, strict=True)

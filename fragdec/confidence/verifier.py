@@ -10,6 +10,7 @@ import numpy as np
 from fragdec.acoustic.gaussians import Packed, pack_for_densities
 from fragdec.confidence.features import Rival
 from fragdec.formats.archive import read_archive, write_archive
+from fragdec.formats.word_maps import DIGITS
 from fragdec.masks.evidence import sigmoid
 from fragdec.models.model import Model
 from fragdec.resources import BUNDLED
@@ -42,8 +43,9 @@ class Verifier:
     perceptrons: dict[Rival, Perceptron]
     provenance: dict[str, Any] = field(default_factory=dict)
 
-    def __call__(self, features: np.ndarray, rival: Rival) -> np.ndarray:
-        return sigmoid(self.perceptrons[rival].log_odds(features))
+    def __call__(self, features: np.ndarray, rival: Rival, vocabulary: int = len(DIGITS)) -> np.ndarray:
+        """It learnt mostly from digits. The odds that speech is a word of the model grow with the `vocabulary`."""
+        return sigmoid(self.perceptrons[rival].log_odds(features) + np.log(max(vocabulary / len(DIGITS), 1)))
 
     def save(self, path: Path) -> None:
         arrays = {
