@@ -1,6 +1,7 @@
 """Keep the words that were likely said, and let no grammar force others."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from fragdec.formats.words import Word
 from fragdec.pipeline import Pipeline
@@ -9,6 +10,8 @@ from fragdec.result import Result
 from fragdec.transcription import Hypothesis, Transcription
 
 _CLEAR_GAIN = 0.5  # Expected right words.
+_SURE = 0.9
+_COST_OF_AN_UNSAID_WORD = 25.0  # Nats. A word that was said, and that the free search missed, seldom costs more.
 
 
 def transcription_for(pipeline: Pipeline, recording: Recording) -> Transcription:
@@ -18,35 +21,44 @@ def transcription_for(pipeline: Pipeline, recording: Recording) -> Transcription
 def accepted_results(pipeline: Pipeline, recording: Recording, transcription: Transcription) -> list[Result]:
     """A grammar that asks for words which were not said can break up those that were, or spend itself on other talk.
 
-    So where it loses any word, the search runs again with its words in any order, and the likelier words stand.
+    So where any word is in doubt, the search runs again with the grammar's words in any order. That result stands if
+    clearly more of its words are right, or if the grammar only added words to it, at a high cost.
     """
     threshold, hypotheses = pipeline.settings.min_confidence, transcription.hypotheses()
-    words = [own.words(threshold) for own in hypotheses]
-    if (
-        pipeline.grammar
-        and threshold
-        and not all(_is_whole(pipeline, *own) for own in zip(hypotheses, words, strict=True))
-    ):
+    if pipeline.grammar and threshold and any(_is_in_doubt(pipeline, own.words(0)) for own in hypotheses):
         again = transcription_for(pipeline, recording)
         for decoded in pipeline.in_any_order.run(recording):
             again.add(decoded)
         free = again.hypotheses()
-        free_words = [own.words(threshold) for own in free]
-        if _expected_right(free_words) > _expected_right(words) + _CLEAR_GAIN:
-            hypotheses, words = free, free_words
-    return [_result(pipeline, recording, *own) for own in zip(hypotheses, words, strict=True)]
+        gain = _expected_right(free, threshold) - _expected_right(hypotheses, threshold)
+        if gain > _CLEAR_GAIN or _only_adds_words(hypotheses, free):
+            hypotheses = free
+    return [_result(pipeline, recording, own, own.words(threshold)) for own in hypotheses]
 
 
-def _is_whole(pipeline: Pipeline, hypothesis: Hypothesis, words: Sequence[Word]) -> bool:
-    return len(words) == len(hypothesis.spans) and _fits(pipeline, words)
+def _is_in_doubt(pipeline: Pipeline, words: Sequence[Word]) -> bool:
+    """Both halves of a word that was cut in two can look sure."""
+    sure = max(_SURE, pipeline.settings.min_confidence)
+    is_repeated = any(first.text == second.text for first, second in pairwise(words))
+    return is_repeated or any((word.confidence or 0) < sure for word in words) or not _fits(pipeline, words)
+
+
+def _only_adds_words(forced: Sequence[Hypothesis], free: Sequence[Hypothesis]) -> bool:
+    added = 0
+    for longer, shorter in zip(forced, free, strict=True):
+        remaining = (span.word for span in longer.spans)
+        if not all(span.word in remaining for span in shorter.spans):
+            return False
+        added += len(longer.spans) - len(shorter.spans)
+    return 0 < added * _COST_OF_AN_UNSAID_WORD < free[0].log_score - forced[0].log_score
 
 
 def _fits(pipeline: Pipeline, words: Sequence[Word]) -> bool:
     return not pipeline.grammar or pipeline.grammar.accepts(word.text for word in words)
 
 
-def _expected_right(by_talker: Sequence[Sequence[Word]]) -> float:
-    return sum(word.confidence or 0 for words in by_talker for word in words)
+def _expected_right(hypotheses: Sequence[Hypothesis], threshold: float) -> float:
+    return sum(word.confidence or 0 for own in hypotheses for word in own.words(threshold))
 
 
 def _result(pipeline: Pipeline, recording: Recording, hypothesis: Hypothesis, words: tuple[Word, ...]) -> Result:

@@ -84,6 +84,11 @@ def test_too_few_words_for_the_grammar_are_given_as_they_were_said(spoken, count
     assert (result.text, result.fits_grammar) == (spoken[1], count == 5)
 
 
+def test_a_grammar_that_asks_for_one_word_more_seldom_gets_it(strings):
+    decoders = {count: Decoder(grammar=digits(count + 1)) for count in {len(words) for _, words in strings}}
+    assert sum(decoders[len(words)].decode(samples, RATE).fits_grammar for samples, words in strings[::2]) <= 2
+
+
 def test_the_command_says_what_does_not_fit_the_grammar(fragdec_command, text_file, tmp_path):
     soundfile.write(tmp_path / "a.wav", HISS, RATE)
     arguments = (

@@ -24,15 +24,21 @@ def is_spare_transcript(path: Path, ids: Container[str], models: Sequence[Path])
         lines = [line.rstrip() for line in file.readlines(_BYTES_READ) if not line.isspace()]
     if any(all(map(pattern.fullmatch, lines)) for pattern in (_JSON, _CTM, _TRN)):
         return True
+    if all(len(line.split()) == 1 and not _is_known(line, ids) for line in lines):
+        return False  # A list of words or of ids.
     files = [file for model in models for file in (model.glob("*.npz") if model.is_dir() else [model])]
     vocabulary = {word for file in [BUNDLED_MODEL, *files] for word in Model.load(file).topology.words}
     return all(_is_kaldi_text(line, ids, vocabulary) for line in lines)
 
 
+def _is_known(id: str, ids: Container[str]) -> bool:
+    return id in ids or id.rpartition("#")[0] in ids
+
+
 def _is_kaldi_text(line: str, ids: Container[str], vocabulary: Container[str]) -> bool:
     """A line of notes has the same shape, so this needs an id with a number or a known one, or else known words."""
     id, *words = line.split()
-    is_known = id in ids or id.rpartition("#")[0] in ids
+    is_known = _is_known(id, ids)
     if not is_known and (not _PLAIN_ID.fullmatch(id) or Path(id).suffix.lower() in AUDIO_SUFFIXES):
         return False
     strange = [word for word in words if word.lower() not in vocabulary]

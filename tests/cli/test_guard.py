@@ -34,6 +34,7 @@ def run(fragdec_command, text_file, tmp_path, spoken, monkeypatch):
         "wav.scp.old": "a a.flac\n",
         "files.lst": "a.flac\nb.flac\n",
         "notes.txt": "ask ann about the siren\n",
+        "words.txt": "yes\nno\n",
         "m.py": MASK,
         "helper.py": "MARGIN_DB = 6\n",
         "package/__init__.py": "",
@@ -102,7 +103,10 @@ def test_an_input_is_never_replaced(run, line):
     "line",
     [
         *(f"decode a.flac -o {name}" for name in ("b.flac", "other.csv", "list.jsonl", "wav.scp.old", "files.lst")),
-        *(f"decode a.flac -o {name}" for name in ("notes.txt", "m.py", "g.jsgf", "mine.toml", "arrays.npz")),
+        *(
+            f"decode a.flac -o {name}"
+            for name in ("notes.txt", "words.txt", "m.py", "g.jsgf", "mine.toml", "arrays.npz")
+        ),
         *(f"decode b.flac -o {name}" for name in ("data/text", "shortcut/text")),
         "show a.flac -o plot.png",
         "separate -o b.flac a.flac",
