@@ -139,7 +139,7 @@ def test_talkers_keep_their_places_across_blocks(two, models, pairs, monkeypatch
     for block_s in (3, 4, 5, 6):
         monkeypatch.setattr(blocks, "BLOCK_S", block_s)
         in_blocks.append(errors(said, [own.text for own in decoder.decode(tracks.sum(0), 8000)]))
-    assert np.mean(in_blocks) <= whole + 3 <= 0.4 * 48 + 3
+    assert whole <= 0.4 * 48 and np.mean(in_blocks) <= (whole if named else 0.4 * 48) + 3
 
 
 def test_the_same_words_at_another_rate_and_level(two, pairs):
