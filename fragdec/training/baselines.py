@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fragdec.corpora.strings import Speech, seeded
 from fragdec.frontend.cepstra import cepstral_features
 from fragdec.frontend.decibels import to_db
 from fragdec.frontend.grid import mel_front_end
@@ -19,8 +20,10 @@ from fragdec.training.discriminative import discriminate
 from fragdec.training.example import Example
 from fragdec.training.gmm import fit_states
 from fragdec.training.hmms import variance_floor
+from fragdec.training.interference import Interference
 
 _RANGE_DB = 45.0
+_CLEAN_SHARE = 0.08
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,16 @@ def normalised_mfccs(mel_power: np.ndarray) -> np.ndarray:
     """Each feature gets zero mean and unit variance over the utterance."""
     features = cepstral_features(to_db(mel_power + mel_power.max() * 10 ** (-_RANGE_DB / 10)))
     return (features - features.mean(axis=0)) / (features.std(axis=0) + 1e-3)
+
+
+def in_noise(speech: Speech, interference: Interference, seed: int) -> np.ndarray:
+    """For multi-condition training: the mask network's noises and SNRs, without its channels, which tests lack."""
+    rng = seeded(seed, "multi-condition", speech.id)
+    kind, sound = interference.draw(len(speech.samples), rng)
+    if rng.random() < _CLEAN_SHARE or kind == "digits":
+        return speech.samples
+    snr_db = rng.uniform(-3, 12) if rng.random() < 0.8 else rng.uniform(-6, 30)
+    return speech.samples + sound * 10 ** (-snr_db / 20)
 
 
 def train_baseline(

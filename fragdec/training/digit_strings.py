@@ -15,6 +15,7 @@ from fragdec.models.model import Model
 from fragdec.training.channels import CODECS, coded, narrowed
 from fragdec.training.children import as_child
 from fragdec.training.example import Example
+from fragdec.training.hmms import FRAMES_PER_STATE
 from fragdec.training.perturbation import colour, perturb
 from fragdec.training.word_models import TYPICAL_UTTERANCES, clean_levels_db, fit_normalisation, train_model
 
@@ -29,9 +30,18 @@ class StringMaker:
     """Each string depends only on the seed and its index.
 
     Of the strings, `perturbed_share` get another voice, microphone or room, and `degraded_share` a poor channel.
+    With `children`, some get a child's voice or one shouted word.
     """
 
-    def __init__(self, tokens: Sequence[Speech], seed: int, perturbed_share: float = 0.85, degraded_share: float = 0.0):
+    def __init__(
+        self,
+        tokens: Sequence[Speech],
+        seed: int,
+        perturbed_share: float = 0.85,
+        degraded_share: float = 0.0,
+        children: bool = True,
+    ):
+        self._children = children
         self._speakers = [
             own
             for corpus in sorted({token.corpus for token in tokens})
@@ -53,7 +63,11 @@ class StringMaker:
         rng = seeded(self._seed, "training string", index)
         speech = self._joined(rng)
         if rng.random() < self._perturbed_share:
-            speech = _as_child_elsewhere(speech, rng) if rng.random() < _CHILD_SHARE else perturb(speech, rng)
+            speech = (
+                _as_child_elsewhere(speech, rng)
+                if rng.random() < _CHILD_SHARE * self._children
+                else perturb(speech, rng)
+            )
         samples = speech.samples
         if rng.random() < self._degraded_share:
             samples = degrade(samples, speech.sample_rate, rng)
@@ -69,7 +83,7 @@ class StringMaker:
                 break
         if len(tokens) == 1 and len(tokens[0].words) > 3:
             return tokens[0]  # A string that was spoken as one keeps its own pauses and background.
-        if rng.random() < _LOUD_WORD_SHARE:
+        if rng.random() < _LOUD_WORD_SHARE * self._children:
             loud = rng.integers(len(tokens))
             tokens[loud] = replace(tokens[loud], samples=tokens[loud].samples * 10 ** (rng.uniform(10, 30) / 20))
         return join("", tokens, rng, longest_gap_s=rng.choice([0.02, 0.1, 0.1, 0.5]))
@@ -95,14 +109,19 @@ def train_digit_model(
     gaussians: int,
     discriminative_rounds: int,
     degraded_share: float,
+    children: bool,
     seed: int,
     workers: Workers = ALONE,
 ) -> Model:
-    front_end, make_maker = FrontEnd(), partial(StringMaker, tokens, seed, degraded_share=degraded_share)
+    front_end, make_maker = (
+        FrontEnd(),
+        partial(StringMaker, tokens, seed, degraded_share=degraded_share, children=children),
+    )
     normalisation = fit_normalisation(map(make_maker().string, range(min(strings, TYPICAL_UTTERANCES))), front_end)
     ratemaps = workers.map(make_maker, partial(_ratemap, front_end, normalisation), range(strings), "Making strings")
+    frames_per_state = _FRAMES_PER_STATE if children else FRAMES_PER_STATE
     return train_model(
-        ratemaps, front_end, gaussians, None, discriminative_rounds, workers, normalisation, _FRAMES_PER_STATE
+        ratemaps, front_end, gaussians, None, discriminative_rounds, workers, normalisation, frames_per_state
     )
 
 

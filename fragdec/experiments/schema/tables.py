@@ -60,6 +60,7 @@ class Training(Table):
     all_commands: bool = False
     phone_states: int = Field(default=900, ge=1, le=10_000)
     strings: PositiveInt = 6000
+    children: bool = False
     degraded_share: float = Field(default=0, ge=0, le=1)
     sample_rate: Rate = 8000
     copies: NonNegativeInt = 2

@@ -24,11 +24,10 @@ from fragdec.models.model import Model
 from fragdec.progress import log, track
 from fragdec.repair.exemplars import BUNDLED_EXEMPLARS
 from fragdec.settings import bundled_defaults
-from fragdec.training.baselines import train_baseline
+from fragdec.training.baselines import in_noise, train_baseline
 from fragdec.training.cue_weights import Labelled, fit_cell_weights, fit_prior, labelled_scenes
 from fragdec.training.digit_strings import StringMaker
 from fragdec.training.exemplars import cut_exemplars
-from fragdec.training.training_scene import UNKNOWN_STATE
 from fragdec.training.verifier import Bundle, train_verifier
 from fragdec.training.word_models import align_speech
 
@@ -101,11 +100,11 @@ def _train_baseline(run: Run, noisy: bool, path: Path) -> None:
     log.info("Training MFCC models %s", "in noise" if noisy else "on clean speech")
     model, training = Model.load(model_path(run)), run.recipe.training
     indices = track(range(training.strings), "Making strings", training.strings)
-    if noisy:
-        scenes = (scene for scene in map(scene_maker(run)().scene, indices) if UNKNOWN_STATE not in scene.states)
-        aligned = ((scene.samples, scene.states, scene.words) for scene in scenes)
-    else:
-        strings = map(StringMaker(training_digits(run), run.seed).string, indices)
-        aligned = ((one.samples, alignment.states, one.words) for one, alignment in align_speech(model, strings))
+    strings = map(StringMaker(training_digits(run), run.seed, children=training.children).string, indices)
+    interference = scene_maker(run)().interference if noisy else None
+    aligned = (
+        (in_noise(one, interference, run.seed) if interference else one.samples, alignment.states, one.words)
+        for one, alignment in align_speech(model, strings)
+    )
     gaussians = training.gaussians * (2 if noisy else 1)  # Noise gives it more to model.
     train_baseline(model, aligned, gaussians, training.discriminative_rounds).save(path)

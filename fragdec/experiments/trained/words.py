@@ -63,7 +63,9 @@ def speaker_model_paths(run: Run, most_utterances: int | None) -> dict[str, Path
 
 
 def digit_settings(run: Run) -> dict[str, Any]:
-    return run.recipe.training.model_dump(include=_PHONE_KEYS | {"strings", "degraded_share", "discriminative_rounds"})
+    return run.recipe.training.model_dump(
+        include=_PHONE_KEYS | {"strings", "degraded_share", "children", "discriminative_rounds"}
+    )
 
 
 @lru_cache(1)
@@ -109,7 +111,7 @@ def _train_english(run: Run, path: Path) -> None:
 
 
 def _train_digits(run: Run, path: Path) -> None:
-    tokens, keys = training_digits(run), {"strings", "gaussians", "discriminative_rounds", "degraded_share"}
+    tokens, keys = training_digits(run), {"strings", "gaussians", "discriminative_rounds", "degraded_share", "children"}
     log.info("Training the word models")
     model = train_digit_model(
         tokens, seed=run.seed, workers=run.workers, **run.recipe.training.model_dump(include=keys)
