@@ -90,11 +90,9 @@ def word_features(measures: np.ndarray, spans: Sequence[Span], topology: Topolog
     middle = (start + stop) // 2
     first = np.stack([start, middle, start - _JUST_BEFORE, start - _BEFORE, stop], axis=1)
     last = np.stack([middle, stop, start, start, stop + _AFTER], axis=1)
-    sums = np.zeros((len(measures) + 1, measures.shape[1]))
-    np.cumsum(measures, axis=0, out=sums[1:])
-    means = (sums.take(last, 0, mode="clip") - sums.take(first, 0, mode="clip")) / np.maximum(last - first, 1)[
-        ..., None
-    ]
+    windows = zip(first.clip(0).ravel().tolist(), last.ravel().tolist(), strict=True)
+    sums = np.array([measures[begin:end].sum(axis=0) for begin, end in windows]).reshape(*first.shape, -1)
+    means = sums / np.maximum(last - first, 1)[..., None]
     stays = [topology.stay[topology.states[span.word]] for span in spans]
     usual, states = np.array([((1 / (1 - stay)).sum(), len(stay)) for stay in stays]).T
     stretch = np.log((stop - start) / usual)
