@@ -33,12 +33,15 @@ def test_a_bad_file_costs_only_itself(fragdec_command, wav, spoken, text_file):
 
 
 def test_a_bad_mask_is_one_line_and_an_earlier_output_stays(fragdec_command, wav, text_file):
-    plugin, earlier = text_file("mine.py", "def mask(scene): return scene.ratemap.T > 0"), text_file("out.txt", "kept")
+    plugin, earlier = (
+        text_file("mine.py", "def mask(scene): return scene.ratemap.T > 0"),
+        text_file("out.txt", "said one"),
+    )
     result = fragdec_command("decode", wav, "--mask", f"{plugin}:mask", "-o", earlier)
     assert result.exit_code == 1
     (line,) = result.stderr.splitlines()
     assert "said.wav" in line and "transposed" in line
-    assert earlier.read_text() == "kept"
+    assert earlier.read_text() == "said one"
 
 
 def test_a_recording_is_never_overwritten(fragdec_command, wav, tmp_path):

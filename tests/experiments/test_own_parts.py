@@ -91,7 +91,7 @@ def weigh(scene, mask, fragments, speech, noise): return fragments.means(speech.
     masks = "--mask", "a.py:honest", "--mask", "a.py:cheat"
     tables = run(*masks, "--fragments", "a.py:cut", "--prior", "a.py:weigh", "--rate", 16000).stdout
     for text in (tables, (latest(tmp_path) / "counts.csv").read_text()):
-        rows = [line for line in text.splitlines() if "a.py" in line]
+        rows = [line for line in text.splitlines() if "a.py" in line and "min_confidence" not in line]
         assert len(rows) >= 12 and all(("(oracle)" in row) != ("honest" in row) for row in rows)
 
 

@@ -1,12 +1,11 @@
 import pytest
 
-from fragdec import FragdecError
+from fragdec import Decoder, FragdecError
 from fragdec.evaluation.results import Results
 from fragdec.experiments.recipe import load_recipe
 from fragdec.reports.tables import about_rejection
-from fragdec.settings import Settings
 
-DEFAULT = Settings().min_confidence
+DEFAULT = Decoder().pipeline.settings.min_confidence
 TESTING = 'testing = { split = "dev", noises = ["babble"], snrs_db = [-5], clean = false, strings = 6, measured = 0 }\n'
 OURS = '{ name = "ours", mask = "learned" }'
 MFCC = '{ name = "MFCCs", recogniser = "mfcc-clean" }'
