@@ -1,6 +1,7 @@
 """What each system heard in each mixture, and the file that keeps it."""
 
 import json
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +12,7 @@ from fragdec.evaluation.word_errors import DIGIT_WORD_MAP, WordErrors, count_err
 from fragdec.formats.files import write_lines
 from fragdec.formats.text import read_text
 
-FORMAT_VERSION = 3  # What earlier versions lack has defaults.
+FORMAT_VERSION = 4  # What earlier versions lack has defaults.
 CLEAN = "clean"
 MEASURED_SNR = "measured SNR (dB)"
 
@@ -72,12 +73,25 @@ class Outcome(NamedTuple):
 class SystemResults(NamedTuple):
     name: str
     is_oracle: bool
-    settings: dict[str, Any]
+    settings: dict[str, Any]  # Every one in force. Before version 4, only those that were given or tuned.
     outcomes: list[Outcome]  # One for each item.
+    is_tuned: bool | None = None  # On dev. None if that is not known, or there is nothing to tune.
+    is_users: bool = False  # Whether it holds a part of the user's own, such as a mask.
+    is_baseline: bool = False  # Whether the others are compared with it.
+
+    @classmethod
+    def from_json(cls, row: dict[str, Any]) -> "SystemResults":
+        settings = {name: float(own) if own in ("inf", "-inf") else own for name, own in row["settings"].items()}
+        return cls(**row)._replace(settings=settings, outcomes=list(map(Outcome.from_json, row["outcomes"])))
+
+    def to_json(self) -> dict[str, Any]:
+        """JSON has no infinity, which a cost or a beam may be."""
+        settings = {name: str(own) if own in (math.inf, -math.inf) else own for name, own in self.settings.items()}
+        return self._replace(settings=settings)._asdict()
 
     @property
     def label(self) -> str:
-        return label_of(self.name, self.is_oracle)
+        return label_of(self.name, self.is_oracle, self.is_tuned)
 
     @property
     def min_confidence(self) -> float:
@@ -85,9 +99,10 @@ class SystemResults(NamedTuple):
         return self.settings.get("min_confidence", 0.0)
 
 
-def label_of(name: str, is_oracle: bool) -> str:
+def label_of(name: str, is_oracle: bool, is_tuned: bool | None = None) -> str:
     """What every table calls a system."""
-    return f"{name} (oracle)" if is_oracle and "oracle" not in name.lower().split() else name
+    marks = ["oracle"] * (is_oracle and "oracle" not in name.lower().split()) + ["untuned"] * (is_tuned is False)
+    return f"{name} ({', '.join(marks)})" if marks else name
 
 
 def errors_of(items: Iterable[Item], outcomes: Iterable[Outcome]) -> WordErrors:
@@ -102,19 +117,26 @@ class Results:
     systems: Sequence[SystemResults]
     about: dict[str, Any] = field(default_factory=dict)  # The recipe and the versions.
     measure: str = "WER"  # What to call the rate of errors, such as cpWER.
+    is_quick: bool = False  # Whether `--quick` cut the recipe down.
+
+    @property
+    def baseline(self) -> int:
+        """The position of the system that is marked so, or else of the first that is not the user's or an oracle."""
+        ranks = [(not system.is_baseline, system.is_users, system.is_oracle) for system in self.systems]
+        return ranks.index(min(ranks))
 
     def errors(self, system: SystemResults, keep: Callable[[Item], bool]) -> WordErrors:
         kept = [index for index, item in enumerate(self.items) if keep(item)]
         return errors_of((self.items[index] for index in kept), (system.outcomes[index] for index in kept))
 
     def save(self, path: Path) -> None:
-        systems = [system._asdict() for system in self.systems]
         stored = {
             "version": FORMAT_VERSION,
             "about": self.about,
             "measure": self.measure,
+            "is_quick": self.is_quick,
             "items": [item._asdict() for item in self.items],
-            "systems": systems,
+            "systems": [system.to_json() for system in self.systems],
         }
         write_lines(path, [json.dumps(stored)])
 
@@ -125,10 +147,7 @@ class Results:
             if stored["version"] > FORMAT_VERSION:
                 raise FragdecError(f"{path}: its format is newer than version {FORMAT_VERSION}: upgrade fragdec")
             items = [Item.from_json({"as_written": stored["version"] < 3} | row) for row in stored["items"]]
-            systems = [
-                SystemResults(**row | {"outcomes": list(map(Outcome.from_json, row["outcomes"]))})
-                for row in stored["systems"]
-            ]
-            return cls(items, systems, stored["about"], stored.get("measure", "WER"))
-        except (json.JSONDecodeError, KeyError, TypeError):
+            systems = list(map(SystemResults.from_json, stored["systems"]))
+            return cls(items, systems, stored["about"], stored.get("measure", "WER"), stored.get("is_quick", False))
+        except (json.JSONDecodeError, AttributeError, LookupError, TypeError):
             raise FragdecError(f"{path}: not a file of fragdec results") from None

@@ -28,7 +28,8 @@ from fragdec.models.jsgf import read_jsgf
 from fragdec.plugins import start_run
 from fragdec.reports.page import Chapter, write_report
 from fragdec.reports.plots import save_figure, wer_figure
-from fragdec.reports.tables import about_rejection, counts_csv, snrs_db
+from fragdec.reports.remarks import remarks
+from fragdec.reports.tables import counts_csv, snrs_db
 
 REPORT = "report.html"
 
@@ -71,7 +72,7 @@ def run_recipe(recipe: Recipe, name: str, folder: Path, workers: Workers, allow_
     left_out, failures = run.dataset.problems, [failure for results in found for failure in _failures(results)]
     gaps = f"Recordings left out: {len(left_out)}. Failures counted as deletions: {len(failures)}."
     warnings = [gaps] if left_out or failures else []
-    thresholds = dict.fromkeys(f"{sentence}\n" for results in found for sentence in about_rejection(results))
+    thresholds = dict.fromkeys(f"{sentence}\n" for results in found for sentence in remarks(results))
     text = "\n".join([*thresholds, *tables, *(f"{warning}\n" for warning in warnings)])
     _write_files(output, {"results.md": f"# {name}\n\n{recipe.description}\n\n{text}"})
     chapters = chapters or [Chapter(None, [f"This recipe tests nothing. It trained {', '.join(trained)}."])]

@@ -69,19 +69,6 @@ def snrs_db(results: Results) -> list[float]:
     return sorted({item.snr_db for item in results.items if item.snr_db is not None}, reverse=True)
 
 
-def about_rejection(results: Results) -> list[str]:
-    """A sentence that gives the thresholds in force, if they are known."""
-    if not any("min_confidence" in system.settings for system in results.systems):
-        return []
-    labels = defaultdict(list)
-    for system in results.systems:
-        labels[system.min_confidence].append(f'"{system.label}"')
-    if list(labels) == [0]:
-        return ["No word is rejected: min_confidence is 0."]
-    values = (f"{value:g}" + f" for {', '.join(own)}" * (len(labels) > 1) for value, own in labels.items())
-    return [f"Unlikely words are rejected: min_confidence is {'; '.join(values)}."]
-
-
 def wer_table(sheet: Scoresheet, title: str, columns: dict[str, np.ndarray]) -> Table:
     columns = {name: kept for name, kept in columns.items() if len(kept)}
     rows: list[list[Cell]] = [

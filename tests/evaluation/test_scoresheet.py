@@ -62,11 +62,14 @@ def test_version_1_opens_whole_and_gives_a_report(text_file, tmp_path):
 def test_results_read_back_and_a_newer_version_is_refused(text_file, tmp_path):
     item = Item("a", ("one",), "a", "s", "own", "pink", 0, {"room": "hall"}, 2.0, ((0.5, 1.0),), {"x": 1.5})
     outcome = Outcome(("two",), times_s=((0.4, 0.9),), measures={"STOI": "too short"})
-    results = Results([item], [SystemResults("x", True, {}, [outcome])], measure="cpWER")
+    system = SystemResults("x", True, {"beam": np.inf}, [outcome], is_tuned=False, is_users=True, is_baseline=True)
+    assert system.label == "x (oracle, untuned)"
+    results = Results([item], [system], measure="cpWER", is_quick=True)
     results.save(tmp_path / "results.json")
+    json.loads((tmp_path / "results.json").read_text(encoding="utf-8"), parse_constant=pytest.fail)
     assert Results.load(tmp_path / "results.json") == results
     with pytest.raises(FragdecError, match="upgrade"):
-        Results.load(text_file("newer.json", VERSION_1.replace('"version": 1', '"version": 4')))
+        Results.load(text_file("newer.json", VERSION_1.replace('"version": 1', '"version": 5')))
 
 
 def test_stored_results_keep_their_counts(text_file, tmp_path):

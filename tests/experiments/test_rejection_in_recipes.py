@@ -3,7 +3,7 @@ import pytest
 from fragdec import Decoder, FragdecError
 from fragdec.evaluation.results import Results
 from fragdec.experiments.recipe import load_recipe
-from fragdec.reports.tables import about_rejection
+from fragdec.reports.remarks import remarks
 
 DEFAULT = Decoder().pipeline.settings.min_confidence
 TESTING = 'testing = { split = "dev", noises = ["babble"], snrs_db = [-5], clean = false, strings = 6, measured = 0 }\n'
@@ -64,4 +64,4 @@ def test_results_from_before_rejection_state_no_threshold(text_file):
     results = Results.load(
         text_file("old.json", f'{{"version": 2, "about": {{}}, "items": [], "systems": [{system}]}}')
     )
-    assert about_rejection(results) == [] and results.systems[0].outcomes[0].candidates == ()
+    assert remarks(results) == [] and results.systems[0].outcomes[0].candidates == ()

@@ -9,6 +9,7 @@ from fragdec.evaluation.intervals import FEWEST_UNITS
 from fragdec.evaluation.results import MEASURED_SNR
 from fragdec.evaluation.scoresheet import Scoresheet
 from fragdec.reports.plots import trend_figure, wer_figure
+from fragdec.reports.remarks import remarks
 from fragdec.reports.sections import Folded, Part, Plot
 from fragdec.reports.sections.words import (
     MOST_COLUMNS,
@@ -18,14 +19,14 @@ from fragdec.reports.sections.words import (
     level_table,
     summary_table,
 )
-from fragdec.reports.tables import about_rejection, snrs_db
+from fragdec.reports.tables import snrs_db
 
 _MOST_ROWS = 2000
 
 
 def summary(sheet: Scoresheet) -> Iterator[Part]:
     yield summary_table(sheet)
-    yield from about_rejection(sheet.results)
+    yield from remarks(sheet.results)
     yield about_intervals(sheet)
     if failures := sum(bool(one.failure) for system in sheet.results.systems for one in system.outcomes):
         yield f"A system failed outright on {failures:,} utterance(s), whose words count as deleted."

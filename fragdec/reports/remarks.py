@@ -1,0 +1,60 @@
+"""What a reader must know before any table: how much a quick run tested, what was tuned, and what was rejected."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from fragdec.evaluation.results import CLEAN, Results
+
+
+def remarks(results: Results) -> list[str]:
+    return [*_about_quick_run(results), *_about_tuning(results), *_about_rejection(results)]
+
+
+def listed(names: Iterable[str]) -> str:
+    """As in "a, b and c"."""
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def counted(things: Sequence[object] | set[str], noun: str) -> str:
+    return f"{len(things):,} {noun}{'s' * (len(things) != 1)}"
+
+
+def _about_quick_run(results: Results) -> list[str]:
+    if not results.is_quick:
+        return []
+    items = results.items
+    tested = counted({item.string for item in items}, "recording")
+    if speakers := {item.speaker for item in items if item.speaker}:
+        tested += f" of {counted(speakers, 'speaker')}"
+    if noises := dict.fromkeys(item.noise for item in items if item.noise != CLEAN):
+        tested += f", with {listed(noises)}"
+    if snrs_db := sorted({item.snr_db for item in items if item.snr_db is not None}, reverse=True):
+        tested += f" at {listed(f'{snr_db:g}' for snr_db in snrs_db)} dB"
+    return [
+        f"This was a --quick run, which shows that the recipe works. It tested only {tested}, and any training and "
+        "tuning were cut down too. Do not quote its figures."
+    ]
+
+
+def _about_tuning(results: Results) -> list[str]:
+    states = {system.is_tuned for system in results.systems}
+    if states == {True}:
+        return ["Every row was tuned on dev."]
+    if False not in states:
+        return []
+    if True not in states:
+        return ["No row was tuned on dev."]
+    return ['The rows marked "untuned" were not tuned on dev, so they are at a disadvantage against those that were.']
+
+
+def _about_rejection(results: Results) -> list[str]:
+    if not any("min_confidence" in system.settings for system in results.systems):
+        return []
+    labels = defaultdict(list)
+    for system in results.systems:
+        labels[system.min_confidence].append(f'"{system.label}"')
+    if list(labels) == [0]:
+        return ["No word is rejected: min_confidence is 0."]
+    values = (f"{value:g}" + f" for {', '.join(own)}" * (len(labels) > 1) for value, own in labels.items())
+    return [f"Unlikely words are rejected: min_confidence is {'; '.join(values)}."]
