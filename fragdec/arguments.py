@@ -60,7 +60,7 @@ def build_pipeline(
             f"the model or grammar has {states} states, and the limit for two talkers is {MAX_STATES_FOR_TWO}"
         )
     grouping = find_grouping(fragments, weights, chosen, sources) if method == "fragments" else None
-    prior_weights = weights.priors.get(estimator.defaults.prior) or weights.priors["cues"]
+    prior_weights = (bundled_weights().priors | weights.priors)[estimator.defaults.prior]
     return Pipeline(talkers, estimator, grouping, find_prior(prior, prior_weights, chosen), chosen, exact, grammar)
 
 

@@ -98,7 +98,7 @@ class Decoder(BaseDecoder):
 
     model: a Model or its file; by default the bundled digits.
     mask: a built-in name, FILE.py:FUNC, MODULE:FUNC, an entry point's name, a MaskFolder, or a function from a Scene
-        to (frames, channels) in 0 to 1. By default "learned" for digits, and "cues" for other words.
+        to (frames, channels) in 0 to 1. By default "learned" for digits, and "general" for other words.
     method: "fragments" for the joint search, "fixed" for the mask as it is, or "none" to trust every cell.
     grammar: a Grammar or a JSGF file; by default any of the model's words, any number of times.
     beam: how far behind the best a hypothesis may fall, in nats.
@@ -132,7 +132,7 @@ class Decoder(BaseDecoder):
             raise FragdecError(f"the method is fragments, fixed or none, not {method!r}")
         self.model = as_model(model)
         if mask is None:  # The bundled network learnt to pick digits out of other talk, so it may mask other words.
-            mask = "learned" if self.model.knows_only_digits else "cues"
+            mask = "learned" if self.model.knows_only_digits else "general"
         pipeline = build_pipeline(
             [self.model],
             1,

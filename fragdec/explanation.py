@@ -114,7 +114,7 @@ def join_explanations(decoded: Sequence[DecodedBlock], talker: int, scene: Scene
     return Explanation(
         parts[0].acoustic,
         scene,
-        Evidence(*(join(lambda part, k=k: part.evidence[k], -2) for k in range(4))),  # type: ignore[misc]
+        Evidence(*(join(lambda part, k=k: part.evidence[k], -2) for k in range(5))),  # type: ignore[misc]
         join(lambda part: part.level_db),
         Proposal(fragments, log_odds, searched),
         labels,

@@ -58,7 +58,8 @@ class Pipeline:
         blocks = Blocks(recording, self.front_end, self.mask)
         talkers = choose_talkers(self.candidates, self.mask.sources, blocks)
         acoustics, graphs = zip(*talkers, strict=True)  # P(X | M), and P(M)
-        search, track_voices = JointSearch(graphs, self.settings.beam, self.exact), VoiceTracker(talkers)
+        search = JointSearch(graphs, self.settings.beam, self.exact)
+        track_voices = VoiceTracker(talkers, self.prior.weights if self.grouping else None)
         waiting: deque[tuple[Block, Segregations, list[Observation]]] = deque()
 
         for block in blocks:

@@ -14,17 +14,19 @@ from fragdec.cues.normalisation import LEVEL_ONLY
 from fragdec.fragments.owners import NEITHER, LogPrior
 from fragdec.fragments.prior import fixed_segregation
 from fragdec.fragments.schedule import make_schedule
+from fragdec.fragments.voices import SLICE_FRAMES
 from fragdec.masks.evidence import Evidence
 from fragdec.masks.permutation import audible_contrast
+from fragdec.masks.weights import Weights
 from fragdec.models.grammar import Grammar, word_loop
 from fragdec.scene import Scene
 from fragdec.search.factorial import Source, alternate
 from fragdec.search.graph import Graph, compile_graph
 from fragdec.search.viterbi import Search
 from fragdec.stages import stage
+from fragdec.target import Slices, target_voice
 
 _WORD_FRAMES = 30
-_SLICE_FRAMES = 6
 _SWAP = np.array([[0, 0, 0], [0, 0, 1], [0, 1, 0]])
 
 
@@ -67,14 +69,17 @@ def _pair_scores(candidates: Sequence[Talker], scene: Scene, evidence: Evidence)
 class VoiceTracker:
     """Sorts the voices of each block in turn, so that each talker keeps one throughout."""
 
-    def __init__(self, talkers: Sequence[Talker]):
-        self._talkers = talkers
+    def __init__(self, talkers: Sequence[Talker], weights: Weights | None):
+        """`weights` are those of P(S | Y), for one talker whose voice is to be searched for."""
+        self._talkers, self._weights = talkers, weights
         self._before: tuple[int, np.ndarray] | None = None  # The last block's first frame, and its masks' difference.
 
     @stage("search")
     def __call__(self, block: Block, evidence: Evidence, tokens: Sequence[np.ndarray]) -> Evidence:
-        if len(self._talkers) == 1 or not block.scene.shape[0]:
+        if len(evidence.speech) == 1 or not block.scene.shape[0]:
             return evidence
+        if len(self._talkers) == 1:
+            return target_voice(block, evidence, *self._talkers[0], self._weights, tokens[0])
         if self._before:
             earlier = self._before[1][block.first_frame - self._before[0] :][: block.scene.shape[0]]
             crossed = (earlier * np.subtract(*evidence.speech)[: len(earlier)]).sum() < 0
@@ -86,13 +91,10 @@ class VoiceTracker:
     def _swaps(self, scene: Scene, evidence: Evidence, start: int, tokens: Sequence[np.ndarray]) -> np.ndarray:
         """The factorial search, on thin slices of time. The talker who owns a slice has the first voice there."""
         talkers, frame_count = self._talkers, scene.shape[0] - start
-        settings, starts = talkers[0].acoustic.settings, np.arange(0, frame_count, _SLICE_FRAMES)
-        schedule = make_schedule(frame_count, starts, np.minimum(starts + _SLICE_FRAMES + 1, frame_count))
-        frames = np.arange(frame_count).repeat(np.diff(schedule.first_row))
-        # Slices overlap by a frame, so that they can be tied. The later slice, which has the top bit, counts there.
-        owned = np.arange(len(frames)) - schedule.first_row[frames] >> np.diff(schedule.first_piece)[frames] - 1
+        settings, (schedule, rows, _) = talkers[0].acoustic.settings, Slices.of(frame_count)
+        starts = schedule.start
         distinct = talkers[:1] if talkers[0] is talkers[1] else talkers
-        scores = [np.stack(own)[1 - owned, frames] for own in _fixed_scores(distinct, scene, evidence, start)]
+        scores = [np.concatenate(own[::-1])[rows] for own in _fixed_scores(distinct, scene, evidence, start)]
         sources = Source(talkers[0].graph, scores[0], tokens[0]), Source(talkers[1].graph, scores[-1], tokens[1])
 
         contrasts = audible_contrast(scene, *evidence.speech)
@@ -103,7 +105,7 @@ class VoiceTracker:
         singles[0, 2] = -costs[0] * (start > 0)  # To start the other way round is a swap only after an earlier block.
         pairs = np.arange(len(starts) - 1)[:, None] + [0, 1]
         owners = alternate(sources, schedule, LogPrior(singles, pairs, -costs[1:, None, None] * _SWAP), False).owners
-        return np.pad((owners == 2).repeat(_SLICE_FRAMES)[:frame_count], (start, 0), "edge")
+        return np.pad((owners == 2).repeat(SLICE_FRAMES)[:frame_count], (start, 0), "edge")
 
 
 def _fixed_scores(

@@ -238,7 +238,7 @@ def test_no_input_is_overwritten(fragdec_command, mixture_file, models):
         (["--model", "a.npz", "--model", "b.npz"], "need --sources 2"),
         (["--sources", 2, "--beam", 10], "--beam is for one talker"),
         (["--sources", 2, "--method", "none"], "fragments or fixed"),
-        (["--sources", 2, "--mask", BUNDLED_NETWORKS[1]], "suppress a second talker"),
+        (["--sources", 2, "--mask", BUNDLED_NETWORKS["learned"]], "suppress a second talker"),
     ],
 )
 def test_what_cannot_be_done_is_said_in_one_line(fragdec_command, mixture_file, options, cause):

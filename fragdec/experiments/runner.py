@@ -21,7 +21,7 @@ from fragdec.experiments.recipe import Recipe
 from fragdec.experiments.recognition import SystemConfig, load_systems
 from fragdec.experiments.run import Run
 from fragdec.experiments.trained.auxiliary import exemplars_path, verifier_path, weights_path
-from fragdec.experiments.trained.networks import network_path
+from fragdec.experiments.trained.networks import general_path, network_path
 from fragdec.experiments.trained.words import english_path, model_path
 from fragdec.formats.files import write_atomically, write_lines
 from fragdec.models.jsgf import read_jsgf
@@ -83,7 +83,7 @@ def run_recipe(recipe: Recipe, name: str, folder: Path, workers: Workers, allow_
 def _train(run: Run) -> dict[str, Path]:
     """The files that the recipe asks for, by the names that they get beside its results."""
     paths = [model_path(run), network_path(run, 1), network_path(run, 2), weights_path(run), exemplars_path(run)]
-    paths.append(verifier_path(run))
+    paths += [general_path(run), verifier_path(run)]
     if run.recipe.training.words and run.dataset.speech("train") == "digits":
         paths.append(english_path(run))
     return {path.name.partition("-")[2]: path for path in paths if path.parent == run.cache.folder}

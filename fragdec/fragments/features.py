@@ -9,8 +9,17 @@ from fragdec.masks.cue_features import Features
 from fragdec.masks.evidence import logit
 from fragdec.scene import Scene
 
-PERIODICITY = ("periodic", "second voice", "pitch unlike the target's", "higher than a voice")
-ONSETS = ("onset", "offset", "abrupt onset")
+# With those of voices.py.
+PERIODICITY = (
+    "periodic",
+    "second voice",
+    "pitch unlike the target's",
+    "higher than a voice",
+    "periodic voice",
+    "pitch carries on",
+    "pitch of the phrase",
+)
+ONSETS = ("onset", "offset", "abrupt onset", "voice's onsets", "onset after a swap", "offset before a swap")
 _NEARBY = frames_in(5.01)
 
 

@@ -13,6 +13,7 @@ from fragdec.formats.archive import holds
 from fragdec.masks.checks import checked_evidence
 from fragdec.masks.classifier import KIND, Classifier
 from fragdec.masks.evidence import Evidence
+from fragdec.masks.loudness import louder_first
 from fragdec.masks.network import Network, bundled_network
 from fragdec.masks.simple import cue_mask, hard_mask, ideal_binary_mask, no_mask, soft_mask, split_by_pitch
 from fragdec.masks.weights import CueWeights
@@ -23,7 +24,7 @@ from fragdec.stages import stage
 
 MaskFunction = Callable[[Scene], Any]
 _PLAIN: dict[str, MaskFunction] = {"soft": soft_mask, "hard": hard_mask, "none": no_mask}
-NAMES = ("learned", "cues", *_PLAIN)
+NAMES = ("learned", "general", "cues", *_PLAIN)
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,13 @@ class MaskEstimator:
 
     @stage("mask")
     def __call__(self, scene: Scene) -> Evidence:
+        """With two voices for one source, the louder comes first."""
         if not scene.shape[0]:
             return Evidence(np.ones((self.sources, *scene.shape), np.float32))
         estimate = self.function(scene)
         evidence = estimate if self._is_network else checked_evidence(estimate, scene.shape, self.sources)
+        if len(evidence.speech) > self.sources:
+            return louder_first(scene, evidence)
         return evidence if len(evidence.speech) == self.sources else Evidence(split_by_pitch(scene, evidence.speech[0]))
 
     @property
@@ -63,14 +67,16 @@ def find_estimator(
             return ready
         case Network() as network if network.voices == sources:
             return estimator(network, "learned" if sources == 1 else "voices")
-        case Network() if sources == 1:
-            raise FragdecError("that network keeps two voices, so it needs --sources 2")
+        case Network() as network if sources == 1:
+            return estimator(network, "general")
         case Network():
             raise FragdecError("that network has learnt to suppress a second talker, so it cannot serve for two")
         case Classifier() as classifier:
             return estimator(classifier)
         case "learned":
-            return find_estimator(bundled_network(sources), sources)
+            return find_estimator(bundled_network("learned" if sources == 1 else "voices"), sources)
+        case "general":
+            return find_estimator(bundled_network("general"), sources)
         case "cues":
             return estimator(partial(cue_mask, weights=weights), "cues")
         case "oracle":

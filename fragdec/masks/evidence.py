@@ -1,6 +1,7 @@
 """What a mask estimator says about each cell."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from fragdec.scene import Scene
 from fragdec.stages import stage
 
 WORD_CLASSES = ("nobody", "other speech", *sorted(DIGITS))  # Who is talking in the foreground, and saying what.
+_CMU_PHONES = "AA AE AH AO AW AY B CH D DH EH ER EY F G HH IH IY JH K L M N NG OW OY P R S SH T TH UH UW V W Y Z ZH"
+PHONE_CLASSES = ("silence", *_CMU_PHONES.split())
 
 
 class Evidence(NamedTuple):
@@ -22,6 +25,7 @@ class Evidence(NamedTuple):
     links: (2, frames, channels), the affinities of each cell with the one before it and the one below, as the log odds
         that they share a source.
     words: (frames, classes), the log posteriors of WORD_CLASSES. The search never reads them.
+    phones: (sources, frames, classes), likewise those of PHONE_CLASSES.
 
     The evidence for one source alone, as a mask function gives it, has no axis of sources.
     """
@@ -30,10 +34,15 @@ class Evidence(NamedTuple):
     depth_db: np.ndarray | None = None
     links: np.ndarray | None = None
     words: np.ndarray | None = None
+    phones: np.ndarray | None = None
 
     def by_source(self) -> list["Evidence"]:
-        depths_db = [None] * len(self.speech) if self.depth_db is None else self.depth_db
-        return [Evidence(*own, self.links, self.words) for own in zip(self.speech, depths_db, strict=True)]
+        return [self.of_sources(itemgetter(source)) for source in range(len(self.speech))]
+
+    def of_sources(self, pick: Callable[[np.ndarray], np.ndarray]) -> "Evidence":
+        """With `pick` applied to each part that has an axis of sources."""
+        depth_db, phones = (None if part is None else pick(part) for part in (self.depth_db, self.phones))
+        return self._replace(speech=pick(self.speech), depth_db=depth_db, phones=phones)
 
     def at(self, frames: np.ndarray) -> "Evidence":
         """Past the end, the last frame is repeated."""
@@ -43,12 +52,7 @@ class Evidence(NamedTuple):
 
     def exchanged(self, frames: np.ndarray) -> "Evidence":
         """With the two sources in each other's places wherever `frames` is true."""
-
-        def swapped(values: np.ndarray) -> np.ndarray:
-            return np.where(frames[:, None], values[::-1], values)
-
-        depth_db = None if self.depth_db is None else swapped(self.depth_db)
-        return self._replace(speech=swapped(self.speech), depth_db=depth_db)
+        return self.of_sources(lambda values: np.where(frames[:, None], values[::-1], values))
 
     def gains(self, mask: np.ndarray) -> np.ndarray:
         """On amplitudes, to keep what `mask` takes for speech. A masked cell is turned down by its depth, if known."""

@@ -1,4 +1,4 @@
-"""`--mask learned`: a dilated convolutional network from energy, periodicity and onsets to Evidence, and its file."""
+"""The mask networks: a dilated convolutional network from energy, periodicity and onsets to Evidence, and its file."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -16,13 +16,13 @@ from fragdec.frontend.regridding import regrid_channels
 from fragdec.kernels.convolution import ROWS, convolve, pack_layer
 from fragdec.kernels.convolution import Layer as PackedLayer
 from fragdec.kernels.lanes import aligned_zeros
-from fragdec.masks.evidence import WORD_CLASSES, Evidence, sigmoid
+from fragdec.masks.evidence import PHONE_CLASSES, WORD_CLASSES, Evidence, sigmoid
 from fragdec.masks.permutation import crossed_frames
 from fragdec.resources import BUNDLED
 from fragdec.scene import Scene
 
 FIRST_NETWORK = BUNDLED / "network.npz"  # Stored classifiers read it, so it never changes. Training starts from it.
-BUNDLED_NETWORKS = {1: BUNDLED / "learned.npz", 2: BUNDLED / "voices.npz"}  # By the number of voices.
+BUNDLED_NETWORKS = {name: BUNDLED / f"{name}.npz" for name in ("learned", "general", "voices")}
 FORMAT_VERSION = 2
 FRONT_END = FrontEnd()
 STRIDE = 2  # The network takes frames in pairs, which halves its cost.
@@ -33,7 +33,7 @@ INPUT_STEP = 1 / 32
 HIDDEN_STEP = 0.1
 MOST_STEPS = 127
 HIDDEN_BOUND = MOST_STEPS * HIDDEN_STEP
-HEAD_OUTPUTS = 32  # The word classes, filled up to what the kernel takes.
+HEAD_CLASSES = {1: WORD_CLASSES, 2: PHONE_CLASSES}  # By the number of voices.
 _BOUNDED_RANGE_DB = 89.0  # Quiet speech still shows beside a sound that is 40 dB louder.
 
 Layer = tuple[np.ndarray, np.ndarray]  # Weights of (taps, inputs, outputs), and a bias.
@@ -55,6 +55,11 @@ class Outputs(NamedTuple):
     @property
     def size(self) -> int:
         return self.embedding.stop
+
+
+def head_outputs(voices: int) -> int:
+    """Each voice's classes, filled up to what the kernel takes."""
+    return -(-voices * len(HEAD_CLASSES[voices]) // 32) * 32
 
 
 def input_count(voices: int) -> int:
@@ -79,7 +84,7 @@ def network_inputs(scene: Scene, voices: int, bounded: bool = True) -> np.ndarra
 class Network:
     """A dense layer, residual layers of three taps, and a dense layer. Which voice comes first means nothing.
 
-    A `head` is two more dense layers, which name the WORD_CLASSES from what the residual layers give.
+    A `head` is two more dense layers, which name the HEAD_CLASSES from what the residual layers give.
     """
 
     def __init__(
@@ -98,7 +103,7 @@ class Network:
             (1, width, STRIDE * Outputs.of(voices).size * FRONT_END.channels),
         ]
         if head:
-            shapes += [(1, width, len(head[0][1])), (1, len(head[0][1]), HEAD_OUTPUTS)]
+            shapes += [(1, width, len(head[0][1])), (1, len(head[0][1]), head_outputs(voices))]
         found = [(weights.shape, bias.shape) for weights, bias in (*layers, *head)]
         if found != [(shape, shape[2:]) for shape in shapes]:
             raise ValueError("the network's layers do not fit together")
@@ -111,20 +116,19 @@ class Network:
 
     def __call__(self, scene: Scene) -> Evidence:
         heard, places = scene.on(FRONT_END), self._places
-        raw, words = self.outputs(network_inputs(heard, self.voices, self.bounded))
+        raw, classes = self.outputs(network_inputs(heard, self.voices, self.bounded))
         outputs = raw if heard is scene else regrid_channels(raw, FRONT_END.centres_hz, scene.centres_hz)
         speech, depth_db = _masks(outputs[places.log_odds]), DEPTH_UNIT_DB * _softplus(outputs[places.depths])
         if self.voices == 1:
-            return Evidence(speech, depth_db, outputs[places.affinities], words)
+            return Evidence(speech, depth_db, outputs[places.affinities], None if classes is None else classes[0])
         # The inputs are relative to the loudest sound nearby, so they cannot show a long stretch of digital silence.
         silent = scene.ratemap < SILENT_DB + 1
-        evidence = Evidence(
-            np.where(silent, 0, speech), np.where(silent, RANGE_DB, depth_db), outputs[places.affinities]
-        )
+        speech, depth_db = np.where(silent, 0, speech), np.where(silent, RANGE_DB, depth_db)
+        evidence = Evidence(speech, depth_db, outputs[places.affinities], phones=classes)
         return evidence.exchanged(crossed_frames(heard, _masks(raw[places.log_odds]), raw[places.embedding][0]))
 
     def outputs(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-        """(outputs, frames, channels), and the head's log posteriors, (frames, classes)."""
+        """(outputs, frames, channels), and the head's log posteriors, (voices, frames, classes)."""
         (frame_count, size), first = inputs.shape, max(self.dilations)
         stop = first - (-frame_count // STRIDE)
         rows = stop + first + ROWS
@@ -148,7 +152,9 @@ class Network:
         if not self.head:
             return cells, None
         logits = dense(self._packed_head[1], dense(self._packed_head[0], hidden, 0.0, bound), -np.inf, np.inf)
-        return cells, log_softmax(logits[first:stop, : len(WORD_CLASSES)], axis=1).repeat(STRIDE, 0)[:frame_count]
+        count = len(HEAD_CLASSES[self.voices])
+        by_voice = logits[first:stop, : self.voices * count].reshape(-1, self.voices, count).swapaxes(0, 1)
+        return cells, log_softmax(by_voice, axis=2).repeat(STRIDE, 1)[:, :frame_count]
 
     def save(self, path: Path) -> None:
         """Weights are stored in 8 bits, with a step for each output."""
@@ -158,17 +164,17 @@ class Network:
             arrays[f"weights_{k}"] = np.round(weights / step).astype(np.int8)
             arrays |= {f"step_{k}": step, f"bias_{k}": bias.astype(np.float32)}
         header = {"voices": self.voices, "dilations": self.dilations, "provenance": self.provenance}
-        header |= {"bounded": self.bounded, "classes": WORD_CLASSES if self.head else ()}
+        header |= {"bounded": self.bounded, "classes": HEAD_CLASSES[self.voices] if self.head else ()}
         write_archive(path, "network", FORMAT_VERSION, header, arrays)
 
     @classmethod
-    def load(cls, path: Path = BUNDLED_NETWORKS[1]) -> "Network":
+    def load(cls, path: Path = BUNDLED_NETWORKS["learned"]) -> "Network":
         """Version 1 had a format for each number of voices, and steps only in that of two."""
         kind, voices = ("voice network", 2) if holds(path, "voice network") else ("network", 1)
 
         def build(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Network:
             count, classes = len(header["dilations"]) + 2, tuple(header.get("classes", ()))
-            if classes not in ((), WORD_CLASSES):
+            if classes not in ((), *HEAD_CLASSES.values()):
                 raise ValueError("unknown classes")
             layers = [
                 (arrays[f"weights_{k}"] * arrays.get(f"step_{k}", np.float32(1)), arrays[f"bias_{k}"])
@@ -192,5 +198,5 @@ def _softplus(values: np.ndarray) -> np.ndarray:
 
 
 @cache
-def bundled_network(voices: int = 1) -> Network:
-    return Network.load(BUNDLED_NETWORKS[voices])
+def bundled_network(name: str) -> Network:
+    return Network.load(BUNDLED_NETWORKS[name])

@@ -76,7 +76,7 @@ def train_network(
     checkpoint: Path,
     jobs: int = 1,
 ) -> Network:
-    """Go on from `start`, a network of one voice that is no wider, or from the `checkpoint` if there is one.
+    """Go on from `start`, a network that is no wider, or from the `checkpoint` if there is one.
 
     Each round makes a chunk of scenes and trains on the last `plan.epochs` chunks. It then writes the checkpoint, and
     beside it the network so far, as .npz. With more `jobs` than one, another process makes the scenes.
@@ -94,7 +94,7 @@ def train_network(
         if index == trainer.rounds:
             trainer.train_round([example for own in recent for example in own])
             trainer.save(checkpoint)
-    return trainer.network.exported()
+    return trainer.exported()
 
 
 class _Chunks(Dataset[list[Example]]):
@@ -117,7 +117,10 @@ class _Trainer:
         self.rounds = self._steps = 0
         self._plan, self._seed, self._judge = plan, seed, WordLoss(model.cepstral)
         self._design = design = _DESIGNS[plan.voices]
-        self.network = TorchNetwork(plan.voices, plan.width, design.dilations, len(model.topology.stay), design.dropout)
+        # Tied states are too many to name, so their phones stand for them. Whole words have no phones to name.
+        state_count, self._has_head = 1 if model.triphones else len(model.topology.stay), bool(model.triphones)
+        self._has_head |= plan.voices == 1
+        self.network = TorchNetwork(plan.voices, plan.width, design.dilations, state_count, design.dropout)
         if start:
             self.network.start_from(start, seeded(seed, "start"))
         matrices = [layer.weight for layer in (self.network.first, *self.network.middle)]
@@ -153,7 +156,10 @@ class _Trainer:
     def save(self, checkpoint: Path) -> None:
         with write_atomically(checkpoint) as temporary, temporary.open("wb") as file:
             torch.save((self.rounds, self._steps, [part.state_dict() for part in self._parts]), file)
-        self.network.exported().save(checkpoint.with_suffix(".npz"))
+        self.exported().save(checkpoint.with_suffix(".npz"))
+
+    def exported(self) -> Network:
+        return self.network.exported(self._has_head)
 
     def load(self, checkpoint: Path) -> None:
         self.rounds, self._steps, states = torch.load(checkpoint, weights_only=True)

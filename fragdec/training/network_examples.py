@@ -10,6 +10,7 @@ from scipy import ndimage
 from fragdec.frontend.decibels import SILENT_DB, to_power
 from fragdec.masks.evidence import WORD_CLASSES
 from fragdec.masks.network import INPUT_STEP, network_inputs
+from fragdec.models.model import Model
 from fragdec.models.topology import SILENCE
 from fragdec.scene import Scene
 from fragdec.training.scenes import SceneMaker
@@ -41,21 +42,27 @@ def network_example(maker: SceneMaker, index: int) -> NetworkExample:
     made = maker.scene(index)
     mixture, speech, noise = made.scenes(maker.model)
     speech_db = spoken_db(speech, made.states)
-    level_db = maker.model.normalisation(
-        np.minimum(to_power(speech_db), mixture.power), mixture.power, mixture.floor_db
-    )
-    level_db = np.maximum(level_db, mixture.reference_db - _DEEPEST_LEVEL_DB)
-    levels_db = np.stack([mixture.ratemap, speech_db], axis=1) - level_db[:, None]
     dominant = speech_db > (noise.ratemap if made.noise.any() else SILENT_DB)
     return NetworkExample(
-        np.round(network_inputs(mixture, 1) / INPUT_STEP).astype(np.int8),
-        np.clip(np.round((levels_db - LOWEST_DB) / LEVEL_STEP_DB), 0, 255).astype(np.uint8),
+        stepped_inputs(mixture, 1),
+        stepped_levels(maker.model, mixture, speech_db),
         dominant,
         ndimage.uniform_filter(dominant * np.float32(100), _REGION).astype(np.int8),
         made.states.astype(np.int16),
         word_classes(made),
         made.taught,
     )
+
+
+def stepped_inputs(mixture: Scene, voices: int) -> np.ndarray:
+    return np.round(network_inputs(mixture, voices) / INPUT_STEP).astype(np.int8)
+
+
+def stepped_levels(model: Model, mixture: Scene, speech_db: np.ndarray) -> np.ndarray:
+    level_db = model.normalisation(np.minimum(to_power(speech_db), mixture.power), mixture.power, mixture.floor_db)
+    level_db = np.maximum(level_db, mixture.reference_db - _DEEPEST_LEVEL_DB)
+    levels_db = np.stack([mixture.ratemap, speech_db], axis=1) - level_db[:, None]
+    return np.clip(np.round((levels_db - LOWEST_DB) / LEVEL_STEP_DB), 0, 255).astype(np.uint8)
 
 
 def word_classes(scene: TrainingScene) -> np.ndarray:

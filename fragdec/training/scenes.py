@@ -83,7 +83,7 @@ class SceneMaker:
         if "loud word" in has and len(scene.spans) > 1:
             scene = _with_a_loud_word(scene, rng)
         if "loud sound" in has:
-            scene = _beside(scene, self.interference.loud_sound(rng), rng)
+            scene = beside(scene, self.interference.loud_sound(rng), rng)
         is_hard = not has.isdisjoint(_HARDSHIPS)
         clean = rng.random() < _CLEAN_SHARES[kind] + _CLEAN_IN_HARDSHIP * is_hard
         if kind == "nobody" or not clean:
@@ -91,7 +91,7 @@ class SceneMaker:
                 scene = self._in_noise(scene, kind, quieter_db + _QUIETER_IN_HARDSHIP_DB * is_hard, block, rng)
         elif rng.random() < _FAINT_NOISE_SHARE:
             scene = self._in_noise(scene, kind, rng.uniform(22, 38), block, rng)
-        scene = _through_a_channel(scene, has, rng)
+        scene = through_a_channel(scene, has, rng)
         peak = np.abs(scene.speech + scene.noise).max()
         return scene.louder(min(rng.uniform(-38, -20), -20 * np.log10(peak + 1e-9)))
 
@@ -142,7 +142,7 @@ def _with_a_loud_word(scene: TrainingScene, rng: np.random.Generator) -> Trainin
     return replace(scene, speech=scene.speech * 10 ** (ndimage.uniform_filter1d(gains_db, 2 * HOP) / 20))
 
 
-def _beside(scene: TrainingScene, sound: np.ndarray, rng: np.random.Generator) -> TrainingScene:
+def beside(scene: TrainingScene, sound: np.ndarray, rng: np.random.Generator) -> TrainingScene:
     """With the sound 15 to 42 dB over the speech, just before or after it."""
     margin, gap = rng.integers(0, 30), rng.integers(0, 30) * (rng.random() < 0.7)
     room, before = TrainingScene.silent(int(margin + gap) + len(sound) // HOP + 1), rng.random() < 0.6
@@ -151,7 +151,7 @@ def _beside(scene: TrainingScene, sound: np.ndarray, rng: np.random.Generator) -
     return _with_hiss(scene, rng)
 
 
-def _through_a_channel(scene: TrainingScene, has: Collection[str], rng: np.random.Generator) -> TrainingScene:
+def through_a_channel(scene: TrainingScene, has: Collection[str], rng: np.random.Generator) -> TrainingScene:
     speech, noise = scene.speech, scene.noise
     if "room" in has:
         speech, noise = reverberated(speech, noise, RATE, rng)

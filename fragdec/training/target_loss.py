@@ -53,7 +53,7 @@ def target_losses(network: TorchNetwork, judge: WordLoss, batch: list[torch.Tens
         "labelled repair": repair_loss(labelled_db),
         "labelled words": word_loss(judge, labelled_db, states, JUDGED_EVERY - 1 - phase),
         "states": state_loss(guesses.states, states),
-        "classes": _class_loss(guesses.words, classes[:, ::STRIDE].long()),
+        "classes": _class_loss(guesses.classes, classes[:, ::STRIDE].long()),
     }
 
 

@@ -7,15 +7,15 @@ import numpy as np
 import torch
 from torch.nn import Linear, functional
 
-from fragdec.masks.evidence import WORD_CLASSES
 from fragdec.masks.network import (
     FRONT_END,
-    HEAD_OUTPUTS,
+    HEAD_CLASSES,
     HIDDEN_BOUND,
     STRIDE,
     Layer,
     Network,
     Outputs,
+    head_outputs,
     input_count,
 )
 from fragdec.training.residual_layer import HAS_NARROW_PRODUCTS, ResidualLayer
@@ -27,7 +27,7 @@ _NEW_UNIT_BIAS = -0.5  # New units fire seldom, as trained ones do.
 class Guesses(NamedTuple):
     cells: torch.Tensor  # (scenes, frames, outputs, channels)
     states: torch.Tensor  # (scenes, pairs of frames, voices * states), as logits
-    words: torch.Tensor  # (scenes, pairs of frames, classes), as logits
+    classes: torch.Tensor  # (scenes, pairs of frames, voices * classes), likewise
 
 
 class TorchNetwork(torch.nn.Module):
@@ -38,7 +38,8 @@ class TorchNetwork(torch.nn.Module):
         self.middle: Any = torch.nn.ModuleList(Linear(3 * width, width) for _ in dilations)
         self.last = Linear(width, STRIDE * Outputs.of(voices).size * FRONT_END.channels)
         self.states = Linear(width, voices * state_count)  # Naming the state speeds learning. It is not kept.
-        self.head: Any = torch.nn.ModuleList([Linear(width, _HEAD_WIDTH), Linear(_HEAD_WIDTH, HEAD_OUTPUTS)])
+        units = voices * _HEAD_WIDTH
+        self.head: Any = torch.nn.ModuleList([Linear(width, units), Linear(units, head_outputs(voices))])
         for _, bias in (layer.parameters() for layer in self.middle):
             torch.nn.init.constant_(bias, _NEW_UNIT_BIAS)
 
@@ -52,24 +53,23 @@ class TorchNetwork(torch.nn.Module):
             hidden = ResidualLayer.apply(hidden, layer.weight, layer.bias, kept, dilation)
         with torch.autocast("cpu", torch.bfloat16, enabled=HAS_NARROW_PRODUCTS):
             hidden = hidden.bfloat16() if HAS_NARROW_PRODUCTS else hidden
-            words = self.head[1](functional.hardtanh(self.head[0](hidden), 0, HIDDEN_BOUND))[..., : len(WORD_CLASSES)]
+            classes = self.head[1](functional.hardtanh(self.head[0](hidden), 0, HIDDEN_BOUND))
+            classes = classes[..., : self.voices * len(HEAD_CLASSES[self.voices])]
             cells = self.last(hidden).reshape(batch, frames, -1, FRONT_END.channels)
-            return Guesses(cells.float(), self.states(hidden).float(), words.float())
+            return Guesses(cells.float(), self.states(hidden).float(), classes.float())
 
-    def exported(self) -> Network:
-        """Only a network of one voice learns the word classes."""
-
+    def exported(self, with_head: bool = True) -> Network:
         def export(layer: Linear, taps: int = 1) -> Layer:
             weights, bias = (part.detach().numpy().copy() for part in layer.parameters())
             return weights.T.reshape(taps, -1, len(bias)), bias
 
         layers = [export(self.first), *(export(layer, 3) for layer in self.middle), export(self.last)]
-        head = [export(layer) for layer in self.head if self.voices == 1]
+        head = [export(layer) for layer in self.head if with_head]
         return Network(layers, self.dilations, self.voices, {}, head, bounded=True)
 
     def start_from(self, network: Network, rng: np.random.Generator) -> None:
-        """From a network of one voice that is no wider. Nothing that it had reads the new units yet."""
-        layers = network.layers if self.voices == 1 else _with_a_second_voice(network, rng)
+        """From a network that is no wider. Nothing that it had reads the new units yet."""
+        layers = network.layers if self.voices == network.voices else _with_a_second_voice(network, rng)
         for layer, (weights, bias) in zip([self.first, *self.middle, self.last], layers, strict=True):
             taps, inputs, outputs = weights.shape
             own = layer.weight.detach().view(len(layer.bias), taps, -1)

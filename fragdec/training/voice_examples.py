@@ -1,143 +1,176 @@
-"""Training scenes of two talkers, with the truth about each. They are made from training splits alone."""
+"""Training scenes of up to two voices, with the truth about each. They are made from training splits alone."""
 
 from collections.abc import Callable
-from functools import cache
+from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from fragdec.corpora.mixing import stretch
 from fragdec.corpora.strings import Speech, seeded
-from fragdec.cues.level import speech_level_db
 from fragdec.frontend.decibels import SILENT_DB, to_db, to_power
-from fragdec.masks.network import FRONT_END, network_inputs
+from fragdec.masks.evidence import PHONE_CLASSES
+from fragdec.models.lexicon import Pronunciations
 from fragdec.models.model import Model
 from fragdec.models.topology import SILENCE
 from fragdec.scene import Scene
-from fragdec.training.digit_strings import StringMaker
-from fragdec.training.network_examples import spoken_db
-from fragdec.training.perturbation import perturb
-from fragdec.training.scenes import SceneMaker
-from fragdec.training.training_scene import UNKNOWN_STATE
-from fragdec.training.word_models import align_speech
+from fragdec.training.channels import narrowed
+from fragdec.training.interference import Interference
+from fragdec.training.network_examples import spoken_db, stepped_inputs, stepped_levels
+from fragdec.training.scene_material import SceneMaterial
+from fragdec.training.scenes import beside, through_a_channel
+from fragdec.training.training_scene import RATE, UNKNOWN_STATE, TrainingScene, end_to_end
+from fragdec.training.voices import Voices
 
+
+class _Design(NamedTuple):
+    voices: dict[str, float]  # The shares of their kinds.
+    alone: float
+    overlapped: float  # Of the pairs, those whose longer voice is cut to the shorter's time.
+
+
+_ANY_WORDS = _Design(
+    {"librispeech": 0.33, "speechocean762": 0.15, "an4": 0.14, "words": 0.13, "word": 0.14, "digits": 0.11}, 0.46, 0.5
+)
+_DIGITS = _Design({"digits": 0.36, "small digits": 0.36, "an4": 0.14, "librispeech": 0.14}, 0.14, 0.0)
+_NOISES = {"recorded": 0.42, "babble": 0.27, "music": 0.09, "hiss": 0.09, "tones": 0.07, "knocks": 0.06}
 _SHARES = {
-    "perturbed": 0.7,
-    "other words": 0.12,
-    "alone": 0.12,
+    "nobody": 0.03,
+    "like voices": 0.5,
     "late": 0.35,
     "unequal": 0.15,
-    "noisy": 0.2,
-    "noisy alone": 0.6,
+    "noisy pair": 0.22,
+    "noisy alone": 0.84,
     "trimmed": 0.08,
-    "nobody": 0.04,
-    "long pause": 0.06,
+    "long pause": 0.05,
     "padded": 0.06,
+    "loud sound": 0.05,
+    "room": 0.06,
+    "narrow": 0.08,
+    "clipped": 0.04,
 }
-_VOICELESS_NOISES = ("recorded", "recorded", "recorded", "hiss", "hiss", "tones", "knocks")
-_NOISES = (*_VOICELESS_NOISES, "babble")
-_SCENES_PER_STRING = 6  # A string costs more to make than a scene does, and meets another partner each time.
-_LONGEST_FRAMES = 400
+# Voices and sounds cost more to make than to mix, so each block of scenes draws on a few.
+_BLOCK_SCENES, _BLOCK_VOICES, _BLOCK_SOUNDS = 400, 150, 60
+_SOUND_S = 6
+_FAINTEST = 10 ** (SILENT_DB / 20)  # A voice under this power dominates nothing.
 
 
 class VoiceExample(NamedTuple):
-    inputs: np.ndarray  # (frames, inputs)
-    seen_db: np.ndarray  # (frames, 2, channels), the mixture relative to each talker's level
-    clean_db: np.ndarray  # Each talker alone, likewise.
-    source: np.ndarray  # (frames, channels), the loudest: either talker, or 2 for the background
-    states: np.ndarray  # (frames, 2)
-
-
-class _Voice(NamedTuple):
-    samples: np.ndarray
-    power: np.ndarray  # (frames, channels), of its words
-    rest: np.ndarray  # Of what lies between them.
-    states: np.ndarray
-    speaker: str
-
-    def placed(self, start: int, frame_count: int, gain: float) -> "_Voice":
-        """From frame `start`, which may be negative, in a scene of `frame_count` frames."""
-
-        def moved(values: np.ndarray, step: int = 1) -> np.ndarray:
-            kept = values[max(-start, 0) * step : (frame_count - start) * step]
-            result = np.zeros((frame_count * step, *values.shape[1:]), values.dtype)
-            result[max(start, 0) * step :][: len(kept)] = kept
-            return result
-
-        power, rest = (moved(own) * gain**2 for own in (self.power, self.rest))
-        states = moved(self.states) if gain else np.full(frame_count, SILENCE)
-        return _Voice(moved(self.samples, FRONT_END.hop) * gain, power, rest, states, self.speaker)
+    inputs: np.ndarray  # (frames, inputs), as a NetworkExample has them
+    levels: np.ndarray  # (frames, voices, 2, channels), likewise
+    source: np.ndarray  # (frames, channels), the loudest: either voice, or 2 for the background
+    states: np.ndarray  # (frames, voices)
+    phones: np.ndarray  # (frames, voices), of PHONE_CLASSES; all UNKNOWN_STATE under a model of whole words
 
 
 class VoiceSceneMaker:
-    """Each scene depends only on the seed, the number of scenes and its index."""
+    """Of any words under phone models, and else mostly of digits. Each scene depends only on the seed and its index."""
 
-    def __init__(self, scenes: SceneMaker, seed: int, scene_count: int):
-        self._scenes, self._seed = scenes, seed
-        self._strings = StringMaker(scenes.material.digits.cut, seed + 2, _SHARES["perturbed"])
-        self._other_words = [one for one, _ in scenes.material.sentences if one.corpus == "an4"]
-        self._voice_count = scene_count // _SCENES_PER_STRING + 2
-        self._voice = cache(self._make_voice)
+    def __init__(self, model: Model, lexicon: Pronunciations, material: SceneMaterial, seed: int):
+        self._model, self._seed, self._design = model, seed, _ANY_WORDS if model.triphones else _DIGITS
+        self._voices, self._interference = Voices(model, lexicon, material, seed), Interference(material)
+        self._block = lru_cache(1)(self._make_block)
+        self._phone_of_state = phone_classes(model)
 
     def example(self, index: int) -> VoiceExample:
-        rng = seeded(self._seed, "two talkers", index)
-        voices, alone = self._pair(rng)
-        paused = 0
-        if nobody := rng.random() < _SHARES["nobody"]:
-            voices = [voices[0].placed(0, int(rng.integers(20, _LONGEST_FRAMES)), 0.0)] * 2
-        elif paused := (rng.random() < _SHARES["long pause"]) * int(rng.integers(100, 300)):
-            start = int(rng.integers(2)) * paused
-            voices = [voice.placed(start, len(voice.states) + paused, 1.0) for voice in voices]
-        noise = np.zeros_like(voices[0].samples)
-        if rng.random() < (0.9 if nobody else _SHARES["noisy alone" if alone or paused else "noisy"]):
-            kinds = _VOICELESS_NOISES if nobody else _NOISES  # Babble alone would be talkers.
-            kind = kinds[rng.integers(len(kinds))]
-            snr_db = rng.uniform(-2 if alone else 6, 25) + 6 * (kind == "babble")
-            noise = self._scenes.interference.draw(len(noise), rng, kind)[1] * 10 ** (-snr_db / 20)
-        if rng.random() < (0.3 if nobody else _SHARES["padded"]):
-            pad = int(rng.integers(10, 80))
-            voices = [voice.placed(pad, len(voice.states) + 2 * pad, 1.0) for voice in voices]
-            noise = np.pad(noise, pad * FRONT_END.hop)
-        rest = voices[0].rest + voices[1].rest + (Scene(noise, FRONT_END.sample_rate).power if noise.any() else 0)
-        mixture = Scene(voices[0].samples + voices[1].samples + noise, FRONT_END.sample_rate)
-        levels_db = np.stack([speech_level_db(voice.power, mixture.power, mixture.floor_db) for voice in voices], 1)
+        voices = first, second = self.voices(index)
+        mixture = Scene(first.speech + second.speech + first.noise, RATE)
+        rest = (Scene(first.noise, RATE).power if first.noise.any() else np.zeros(mixture.shape)) + _FAINTEST
+        spoken, states = np.full((2, *mixture.shape), SILENT_DB, np.float32), np.stack([first.states, second.states], 1)
+        for k, voice in enumerate(voices):
+            if voice.speech.any():
+                spoken[k] = spoken_db(alone := Scene(voice.speech, RATE), voice.states)
+                rest = rest + np.maximum(alone.power - to_power(spoken[k]), 0)
+        phones = np.where(states == UNKNOWN_STATE, UNKNOWN_STATE, self._phone_of_state[states])
         return VoiceExample(
-            network_inputs(mixture, 2).astype(np.float32),
-            mixture.ratemap[:, None] - levels_db,
-            to_db(np.stack([voice.power for voice in voices], 1)) - levels_db,
-            np.argmax([voices[0].power, voices[1].power, rest + 10 ** (SILENT_DB / 20)], axis=0),
-            np.stack([voice.states for voice in voices], 1),
+            stepped_inputs(mixture, 2),
+            np.stack([stepped_levels(self._model, mixture, own) for own in spoken], 1),
+            np.argmax([*spoken, to_db(rest)], axis=0).astype(np.int8),
+            np.where(states.any(axis=0), states, UNKNOWN_STATE).astype(np.int16),  # Nobody has no words to judge.
+            phones.astype(np.int8),
         )
 
-    def _pair(self, rng: np.random.Generator) -> tuple[list[_Voice], bool]:
-        first, second = (self._voice(int(index)) for index in rng.choice(self._voice_count, 2, replace=False))
-        alone = rng.random() < _SHARES["alone"]
-        # One speaker taking turns with themselves would be one talker.
-        late = rng.random() < _SHARES["late"] and first.speaker != second.speaker
-        delay = int(rng.integers(len(first.states))) if late else 0
-        frame_count = len(first.states) if alone else max(len(first.states), delay + len(second.states))
-        gain = 10 ** (rng.uniform(-1, 1) * (15 if rng.random() < _SHARES["unequal"] else 7) / 20)
-        voices = [first.placed(0, frame_count, 1.0), second.placed(delay, frame_count, 0.0 if alone else gain)]
-        if rng.random() < _SHARES["trimmed"]:
-            start, last = np.flatnonzero(voices[0].states | voices[1].states)[[0, -1]]
-            voices = [voice.placed(-start, max(last + 1 - start, 16), 1.0) for voice in voices]
-        return voices, alone
-
-    def _make_voice(self, index: int) -> _Voice:
-        rng, model, hop = seeded(self._seed, "voice", index), self._scenes.model, FRONT_END.hop
-        if rng.random() < _SHARES["other words"]:
-            speech = perturb(self._other_words[rng.integers(len(self._other_words))], rng)
-            states = np.full(min(len(speech.samples) // hop, _LONGEST_FRAMES), UNKNOWN_STATE)
+    def voices(self, index: int) -> tuple[TrainingScene, TrainingScene]:
+        """Of one length. The first holds all the noise."""
+        rng, (voices, sounds) = seeded(self._seed, "two voices", index), self._block(index // _BLOCK_SCENES)
+        has = {name for name, share in _SHARES.items() if rng.random() < share}
+        (first, speech), (kind, sound) = voices[rng.integers(len(voices))], sounds[rng.integers(len(sounds))]
+        if "nobody" in has and kind != "babble":  # Babble alone would be talkers.
+            pair, snr_db = [TrainingScene.silent(int(rng.integers(40, 400)))] * 2, 0.0
+        elif rng.random() < self._design.alone:
+            first = first.trimmed() if "trimmed" in has else _placed(first, *rng.integers(0, 40, 2))
+            first = beside(first, self._interference.loud_sound(rng), rng) if "loud sound" in has else first
+            snr_db = rng.uniform(-3, 12) if rng.random() < 0.8 else rng.uniform(-6, 35)
+            pair = [first, TrainingScene.silent(len(first.states))]
+            snr_db = snr_db + 2 * (kind == "babble") if "noisy alone" in has else np.inf
         else:
-            speech, states = _aligned_string(model, self._strings, rng)
-        scene = Scene(speech.samples[: len(states) * hop], speech.sample_rate)
-        power = to_power(spoken_db(scene, states)).astype(np.float32)
-        return _Voice(scene.samples, power, np.maximum(scene.power - power, 0), states, speech.speaker)
+            # One corpus has one kind of microphone, which then cannot tell the voices apart.
+            others = [own for own in voices if own[1].corpus == speech.corpus or "like voices" not in has]
+            second, other = _other_than(speech, others, voices, rng)
+            pair = self._together(first, second, "late" in has and other.speaker != speech.speaker, rng)
+            pair[1] = pair[1].louder(rng.uniform(-1, 1) * (15 if "unequal" in has else 7))
+            snr_db = rng.uniform(6, 25) + 6 * (kind == "babble") if "noisy pair" in has else np.inf
+        if "long pause" in has:
+            edges = rng.permutation([0, int(rng.integers(100, 300))])
+            pair = [_placed(voice, *edges) for voice in pair]
+        noise = pair[0].noise + stretch(sound, len(pair[0].noise), rng) * np.float32(10 ** (-snr_db / 20))
+        pair[0] = replace(pair[0], noise=noise)
+        if not pair[1].speech.any():
+            pair[0] = through_a_channel(pair[0], has, rng)
+        elif "narrow" in has:
+            speech_a, speech_b, noise = narrowed(np.stack([pair[0].speech, pair[1].speech, noise]), RATE, rng)
+            pair = [replace(pair[0], speech=speech_a, noise=noise), replace(pair[1], speech=speech_b)]
+        pad = int(rng.integers(20, 80)) * ("padded" in has or len(pair[0].states) < 40)
+        return _placed(pair[0], pad, pad).louder(-30), _placed(pair[1], pad, pad).louder(-30)
+
+    def _together(
+        self, first: TrainingScene, second: TrainingScene, late: bool, rng: np.random.Generator
+    ) -> list[TrainingScene]:
+        shorter, longer = sorted([first, second], key=lambda voice: len(voice.states))
+        if rng.random() < self._design.overlapped:  # A few words, in the midst of another's talk.
+            length = min(len(shorter.states) + int(rng.integers(0, 120)), len(longer.states))
+            start = int(rng.integers(len(longer.states) - length + 1))
+            longer, delay = longer.cut(start, start + length), int(rng.integers(length - len(shorter.states) + 1))
+        else:
+            delay = int(rng.integers(len(longer.states))) * late
+        spare = len(longer.states) - delay - len(shorter.states)
+        return [_placed(shorter, delay, max(spare, 0)), _placed(longer, 0, max(-spare, 0))]
+
+    def _make_block(self, block: int) -> tuple[list[tuple[TrainingScene, Speech]], list[tuple[str, np.ndarray]]]:
+        rng = seeded(self._seed, "voices and sounds", block)
+        kinds = rng.choice(list(_NOISES), _BLOCK_SOUNDS, p=list(_NOISES.values()))
+        return (
+            [self._voices.draw(self._design.voices, rng) for _ in range(_BLOCK_VOICES)],
+            [self._interference.draw(_SOUND_S * RATE, rng, kind) for kind in kinds],
+        )
 
 
-def voice_examples(make_scenes: Callable[[], SceneMaker], seed: int, scene_count: int) -> Callable[[int], VoiceExample]:
-    return VoiceSceneMaker(make_scenes(), seed, scene_count).example
+def phone_classes(model: Model) -> np.ndarray:
+    """(states,), the one of PHONE_CLASSES that each belongs to."""
+    classes = np.full(len(model.topology.stay), UNKNOWN_STATE)
+    if model.triphones:
+        for number, phone in enumerate(model.triphones.phones, 1):
+            classes[model.triphones.states[:, number]] = PHONE_CLASSES.index(phone)
+        classes[SILENCE] = 0
+    return classes
 
 
-def _aligned_string(model: Model, strings: StringMaker, rng: np.random.Generator) -> tuple[Speech, np.ndarray]:
-    speech, alignment = next(align_speech(model, (strings.string(int(rng.integers(2**31))) for _ in iter(int, 1))))
-    return speech, alignment.states
+def _other_than(
+    speech: Speech,
+    wanted: list[tuple[TrainingScene, Speech]],
+    every: list[tuple[TrainingScene, Speech]],
+    rng: np.random.Generator,
+) -> tuple[TrainingScene, Speech]:
+    others = [own for own in (wanted if len(wanted) > 1 else every) if own[1] is not speech]
+    return others[rng.integers(len(others))]
+
+
+def _placed(voice: TrainingScene, before: int, after: int) -> TrainingScene:
+    return end_to_end(TrainingScene.silent(before), voice, TrainingScene.silent(after)) if before + after else voice
+
+
+def voice_examples(
+    model: Model, lexicon: Pronunciations, material: SceneMaterial, seed: int
+) -> Callable[[int], VoiceExample]:
+    return VoiceSceneMaker(model, lexicon, material, seed).example

@@ -51,7 +51,7 @@ def test_everything_bundled_is_under_fifteen_megabytes():
         (lambda path: path.write_bytes(BUNDLED_MODEL.read_bytes()[:50_000]), "truncated"),
         (lambda path: path.write_bytes(pickle.dumps({"a": 1})), "not a fragdec model"),
         (lambda path: np.savez(path, header=np.array([{}], object)), "not a fragdec model"),
-        (lambda path: path.write_bytes(BUNDLED_NETWORKS[1].read_bytes()), "is a fragdec network"),
+        (lambda path: path.write_bytes(BUNDLED_NETWORKS["learned"].read_bytes()), "is a fragdec network"),
         (lambda path: write_archive(path, "model", 3, {}, {}), "newer"),
     ],
 )

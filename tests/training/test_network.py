@@ -46,15 +46,13 @@ def test_a_stored_network_computes_what_pytorch_did_even_at_its_bounds(tmp_path,
     torch.manual_seed(0)
     trained, inputs = TorchNetwork(voices, 64, [1, 4], 5, 0.1).eval(), size * torch.randn(1, 90, input_count(voices))
     trained.exported().save(tmp_path / "network.npz")
-    cells, words = Network.load(tmp_path / "network.npz").outputs(inputs[0].numpy())
+    cells, classes = Network.load(tmp_path / "network.npz").outputs(inputs[0].numpy())
     with torch.no_grad():
         guesses = trained(inputs)
     expected = guesses.cells[0].numpy().transpose(1, 0, 2)
     assert np.std(cells - expected) < 0.03 * np.std(expected)
-    if voices == 1:
-        np.testing.assert_allclose(words[1::2], guesses.words[0].log_softmax(1), atol=0.01 * size + 0.02)
-    else:
-        assert words is None
+    by_voice = guesses.classes[0].unflatten(1, (voices, -1)).transpose(0, 1)
+    np.testing.assert_allclose(classes[:, 1::2], by_voice.log_softmax(2), atol=0.01 * size + 0.02)
 
 
 def test_a_widened_network_starts_as_the_one_that_it_came_from(spoken):

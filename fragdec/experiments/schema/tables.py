@@ -38,7 +38,7 @@ class Corpus(Table):
 class NetworkTraining(Table):
     scenes: PositiveInt
     epochs: PositiveInt
-    width: PositiveInt = Field(192, multiple_of=32)
+    width: PositiveInt = Field(default=192, multiple_of=32)
     start: Literal["network.npz"] | None = None  # The bundled network that is widened and trained further.
     plainer_from: NonNegativeInt | None = None  # From this scene on, more are plain digits in noise.
 
@@ -67,6 +67,7 @@ class Training(Table):
     gaussians: PositiveInt = 16
     discriminative_rounds: NonNegativeInt = 12
     network: NetworkTraining | None = None
+    general: NetworkTraining | None = None  # It starts from `network`, and has its width.
     voice_scenes: PositiveInt | None = None  # For the network of two talkers.
     cues: bool = False
     cue_scenes: PositiveInt = 700

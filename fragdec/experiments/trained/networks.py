@@ -1,11 +1,14 @@
 """The mask networks, for one voice and for two."""
 
+from collections.abc import Callable
 from functools import lru_cache, partial
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from fragdec.errors import FragdecError
 from fragdec.experiments.run import Run
+from fragdec.experiments.schema.tables import NetworkTraining
 from fragdec.experiments.trained.words import (
     english_path,
     model_path,
@@ -21,17 +24,28 @@ from fragdec.training.scene_material import SceneMaterial, command_speech, scene
 from fragdec.training.scenes import SceneMaker
 from fragdec.training.voice_examples import voice_examples
 
+_VOICE_EPOCHS = 3
+
 
 def network_path(run: Run, voices: int = 1) -> Path:
-    training = run.recipe.training
-    if not (size := training.network if voices == 1 else training.voice_scenes):
-        return BUNDLED_NETWORKS[voices]
-    if not find_spec("torch"):
-        raise FragdecError("training a network needs PyTorch: install fragdec with its network extra")
-    depends_on = [model_path(run).name, training.corpora, training.all_commands, training.phone_states, size]
-    if voices == 1:
-        return run.cached("network.npz", depends_on, partial(_train, run, 1))
-    return run.cached("voices.npz", [*depends_on, _start_for_two(run).name], partial(_train, run, 2))
+    """The network that `--mask learned` stands for."""
+    if voices == 2:
+        count = run.recipe.training.voice_scenes
+        size = NetworkTraining(scenes=count, epochs=_VOICE_EPOCHS) if count else None
+        return _two_voices(run, "voices", size, model_path, general_path)
+    if not (wanted := run.recipe.training.network):
+        return BUNDLED_NETWORKS["learned"]
+
+    def train(path: Path) -> None:
+        examples = partial(network_examples, partial(scene_maker(run), plainer_from=wanted.plainer_from))
+        start = Network.load(FIRST_NETWORK) if wanted.start else None
+        _train(run, examples, wanted, 1, Model.load(model_path(run)), start, path)
+
+    return run.cached("network.npz", [model_path(run).name, *_material_settings(run), wanted], train)
+
+
+def general_path(run: Run) -> Path:
+    return _two_voices(run, "general", run.recipe.training.general, english_path, network_path)
 
 
 def scene_maker(run: Run) -> partial[SceneMaker]:
@@ -49,26 +63,33 @@ def material_of(run: Run, split: str) -> SceneMaterial:
     )
 
 
-def _start_for_two(run: Run) -> Path:
-    """A network that the recipe trains from nothing, or else the first that was bundled."""
-    wanted = run.recipe.training.network
-    return network_path(run) if wanted and not wanted.start else FIRST_NETWORK
+def _material_settings(run: Run) -> list[object]:
+    return [run.recipe.training.corpora, run.recipe.training.all_commands, run.recipe.training.phone_states]
 
 
-def _train(run: Run, voices: int, path: Path) -> None:
-    from fragdec.training.network import Plan, train_network  # PyTorch is an extra.
+def _two_voices(
+    run: Run, name: str, size: NetworkTraining | None, judge: Callable[[Run], Path], start: Callable[[Run], Path]
+) -> Path:
+    if not size:
+        return BUNDLED_NETWORKS[name]
 
-    wanted, count = run.recipe.training.network, run.recipe.training.voice_scenes or 0
-    checkpoint, model = path.with_name(f"{path.stem}-unfinished.pt"), Model.load(model_path(run))
-    train = partial(train_network, model=model, seed=run.seed, checkpoint=checkpoint, jobs=run.workers.jobs)
-    if wanted and voices == 1:
-        plan = Plan(wanted.scenes, wanted.epochs, wanted.width)
-        examples = partial(network_examples, partial(scene_maker(run), plainer_from=wanted.plainer_from))
-        network = train(examples, plan, start=Network.load(FIRST_NETWORK) if wanted.start else None)
-    else:
-        start = Network.load(_start_for_two(run))
-        plan = Plan(count, 1, len(start.layers[0][1]), voices)
-        network = train(partial(voice_examples, scene_maker(run), run.seed, count), plan, start=start)
+    def train(path: Path) -> None:
+        model, first = Model.load(judge(run)), Network.load(start(run))
+        examples = partial(voice_examples, model, training_lexicon(run), material_of(run, "train"), run.seed)
+        _train(run, examples, size.model_copy(update={"width": len(first.layers[0][1])}), 2, model, first, path)
+
+    return run.cached(f"{name}.npz", [judge(run).name, start(run).name, *_material_settings(run), size], train)
+
+
+def _train(
+    run: Run, examples: Any, size: NetworkTraining, voices: int, judge: Model, start: Network | None, path: Path
+) -> None:
+    if not find_spec("torch"):
+        raise FragdecError("training a network needs PyTorch: install fragdec with its network extra")
+    from fragdec.training.network import Plan, train_network
+
+    checkpoint, plan = path.with_name(f"{path.stem}-unfinished.pt"), Plan(size.scenes, size.epochs, size.width, voices)
+    network = train_network(examples, plan, judge, start, run.seed, checkpoint, run.workers.jobs)
     network.provenance = provenance(run, "speech", "noise")
     network.save(path)
     for unfinished in (checkpoint, checkpoint.with_suffix(".npz")):
