@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from fragdec.errors import FragdecError
-from fragdec.formats.fields import as_id, index_by_id, parse_seconds, parse_span
+from fragdec.formats.fields import as_id, as_number, index_by_id, parse_seconds, parse_span
 from fragdec.formats.nist_words import parse_nist_words
 from fragdec.formats.text import Lines
 from fragdec.formats.transcript import Segment, Transcript
@@ -47,6 +47,7 @@ class _TimedWord(NamedTuple):
     duration_s: float
     text: str
     place: str
+    confidence: float | None
 
 
 def parse_ctm(lines: Lines) -> dict[str, Transcript]:
@@ -56,11 +57,12 @@ def parse_ctm(lines: Lines) -> dict[str, Transcript]:
         if len(fields) > 5 and not re.fullmatch(r"[-+\d.,e]+|na|nan|<na>|\*", fields[5], re.IGNORECASE):
             raise FragdecError(f"{place}: {fields[5]!r} is not a confidence; a line of CTM holds one word")
         start_s, duration_s = (None if one == "*" else parse_seconds(one, place, signed=True) for one in fields[2:4])
-        return _TimedWord(start_s, duration_s or 0.0, fields[4].lower(), place)
+        return _TimedWord(start_s, duration_s or 0.0, fields[4].lower(), place, as_number("".join(fields[5:6])))
 
     def join(timed: list[_TimedWord]) -> Transcript:
         items = sorted(_ctm_items(timed), key=lambda item: item[0][0])
-        return Transcript(tuple(word for _, word in items), tuple(timing_s for timing_s, _ in items))
+        timings_s, words, confidences = zip(*items, strict=True) if items else ((), (), ())
+        return Transcript(words, timings_s, confidences=confidences)
 
     channels = _gather_channels(lines, parse_line)
     if _has_real_times(channels.values()):
@@ -76,7 +78,7 @@ def _has_real_times(channels: Collection[list[_TimedWord]]) -> bool:
     )
 
 
-def _ctm_items(timed: list[_TimedWord]) -> Iterator[tuple[tuple[float, float], str]]:
+def _ctm_items(timed: list[_TimedWord]) -> Iterator[tuple[tuple[float, float], str, float | None]]:
     """Each word's start and duration. As in sclite, a set of alternatives has the middle of its latest word."""
     start_s, depth, group = 0.0, 0, []
     for word in timed:
@@ -89,7 +91,7 @@ def _ctm_items(timed: list[_TimedWord]) -> Iterator[tuple[tuple[float, float], s
             start_s = min(own)[0]
             duration_s = max(2 * (own_start_s - start_s) + own_duration_s for own_start_s, own_duration_s in own)
             text = " ".join(_CTM_MARKS.get(one.text, one.text) for one in group)
-            yield from (((start_s, duration_s), item) for item in parse_nist_words(text, word.place))
+            yield from (((start_s, duration_s), item, word.confidence) for item in parse_nist_words(text, word.place))
             group = []
     if group:
         raise FragdecError(f"{group[0].place}: no <ALT_END> closes these alternatives")

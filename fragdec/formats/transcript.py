@@ -1,7 +1,7 @@
 """The words of one id, and their times."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
@@ -26,6 +26,7 @@ class Transcript:
     segments: tuple[Segment, ...] | None = None
     channel: str | None = None
     recording: str | None = None
+    confidences: tuple[float | None, ...] | None = field(default=None, compare=False)  # CTM's.
 
     @classmethod
     def of(cls, segments: Iterable[Segment]) -> "Transcript":

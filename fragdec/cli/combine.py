@@ -1,0 +1,46 @@
+"""`fragdec combine`."""
+
+from pathlib import Path
+
+import click
+
+from fragdec.cli._guard import guard, overwrite_option
+from fragdec.cli._output import emit
+
+_SHARE = click.FloatRange(0, 1)
+
+
+@click.command()
+@click.argument("hypotheses", metavar="HYP...", nargs=-1, required=True, type=Path)
+@click.option("--by", type=click.Choice(["count", "confidence"]), default="count", show_default=True, help="The vote.")
+@click.option("--alpha", type=_SHARE, help="The count's weight beside the confidence.  [default: 0.5 by confidence]")
+@click.option("--null-confidence", type=_SHARE, default=0.5, show_default=True, help="That of a vote for no word.")
+@click.option("--as-written", is_flag=True, help='Keep punctuation, and do not take numerals and "oh" for digit words.')
+@click.option("--format", type=click.Choice(["text", "trn", "ctm"]), help="[default: by the output's suffix, or text]")
+@click.option("--output", "-o", type=Path, help="Write to this file.  [default: standard output]")
+@overwrite_option
+def combine(
+    hypotheses: tuple[Path, ...],
+    by: str,
+    alpha: float | None,
+    null_confidence: float,
+    as_written: bool,
+    format: str | None,
+    output: Path | None,
+    overwrite: bool,
+) -> None:
+    """Align several recognisers' words, and vote on each (ROVER).
+
+    Each HYP is in any format that `score` reads. A tie goes to the earliest, so name the best first.
+    """
+    from fragdec.cli._transcript_files import is_spare_transcript
+    from fragdec.evaluation.combination import combine_files
+    from fragdec.formats.words import LINE_FORMATS, format_lines
+
+    guard([output], lambda path: is_spare_transcript(path, (), []), overwrite, utterances=())
+    suffix = output.suffix[1:].lower() if output else ""
+    format = format or (suffix if suffix in LINE_FORMATS else "text")
+    if alpha is None:
+        alpha = 1.0 if by == "count" else 0.5
+    found = combine_files(hypotheses, alpha, null_confidence, as_written=as_written, timed=format == "ctm")
+    emit((line for id, words in found.items() for line in format_lines(format, id, words)), output)
