@@ -39,6 +39,8 @@ _HEADINGS = ("words", "sub", "del", "ins", "utterances", "no hypothesis", "file"
 @click.option("--manifest", type=Path, metavar="FILE|DIR", help="Speakers, conditions and audio.  [default: REF's]")
 @click.option("--by", multiple=True, metavar="COLUMN", help="Break the errors down by this column. It may be repeated.")
 @click.option("--show", type=click.Choice(_TABLES), multiple=True, help="Print these tables too. It may be repeated.")
+@click.option("--baseline", metavar="HYP", help="Compare each of the others with this one.  [default: the last]")
+@click.option("--all-pairs", is_flag=True, help="Compare every two, which leaves each test less power.")
 @click.option("--report", type=Path, metavar="FILE", help="Write the whole evaluation as one HTML page.")
 @overwrite_option
 @click.option("--no-audio", is_flag=True, help="Keep the recordings out of the report.")
@@ -53,6 +55,8 @@ def score(
     manifest: Path | None,
     by: tuple[str, ...],
     show: tuple[str, ...],
+    baseline: str | None,
+    all_pairs: bool,
     report: Path | None,
     overwrite: bool,
     no_audio: bool,
@@ -65,6 +69,10 @@ def score(
     from fragdec.evaluation.word_errors import score_files
     from fragdec.formats.word_maps import read_word_map
 
+    if baseline or all_pairs:
+        show = (*show, "comparisons")
+    if not (chosen := [path for path in hypotheses if Path(path).resolve() == Path(baseline or path).resolve()]):
+        raise FragdecError(f"{baseline}: --baseline must be one of the files of hypotheses")
     if report:
         from fragdec.reports.page import is_page_by
 
@@ -96,8 +104,8 @@ def score(
         listing = listing_of(manifest or Path(reference))
         if manifest and not listing:
             raise FragdecError(f"{manifest}: is neither a data directory nor a manifest in CSV or JSON")
-        sheet = sheet_of_scores(scores, listing, by)
-        parts = list(requested(sheet, show, by))
+        sheet = sheet_of_scores(scores, listing, by, chosen[-1])
+        parts = list(requested(sheet, show, by, all_pairs))
         if report:
             options = click.get_current_context().params
             write_score_report(report, sheet, scores, None if no_audio else listing, options)
@@ -113,6 +121,7 @@ def _printed(scores: dict[str, "Score"], parts: list["Table | str"], format: str
         [part for part in parts if not isinstance(part, str)],
         [part for part in parts if isinstance(part, str)],
     )
+    notes += filter(None, (table.note for table in tables))
     if format == "json":
         asked = {"tables": [table.record() for table in tables], "notes": notes} if parts else {}
         return json.dumps(_as_record(scores) | asked, indent=2)

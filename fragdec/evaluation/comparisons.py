@@ -1,17 +1,53 @@
 """Tests of whether systems differ. Each takes one figure for each independent unit, such as a speaker."""
 
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 FEWEST_RANKED = 6  # With fewer, even a clean sweep has a two-sided p above 0.05.
 SIGNIFICANCE = 0.05
+NO_POWER, TOO_LITTLE_DATA = "no power", "too little data"
 _MOST_EXACT, _MOST_PERMUTED = 50, 13
 
 
 class RankTest(NamedTuple):
     statistic: float
     p: float
+
+
+class PairedTest(NamedTuple):
+    """Wilcoxon's test of one pair among several. Its figures are NaN if too few units differ."""
+
+    lower: int  # The units in which the first of the pair is lower.
+    higher: int
+    statistic: float = math.nan
+    p: float = math.nan
+    corrected_p: float = math.nan
+    has_power: bool = False  # Whether it would be significant if those units all favoured one side.
+
+    def finding(self, if_lower: str, if_higher: str) -> str:
+        if self.corrected_p < SIGNIFICANCE:
+            return if_lower if self.statistic < 0 else if_higher
+        return TOO_LITTLE_DATA if math.isnan(self.p) else "no clear difference" if self.has_power else NO_POWER
+
+
+def paired_tests(differences: Sequence[np.ndarray]) -> list[PairedTest]:
+    """From each pair's difference in each unit, with Holm's correction over the pairs."""
+    found = [PairedTest(int((own < -1e-9).sum()), int((own > 1e-9).sum())) for own in differences]
+    tests = {pair: test for pair, own in enumerate(differences) if (test := wilcoxon(own))}
+    p_values = [test.p for test in tests.values()]
+    for index, ((pair, test), corrected_p) in enumerate(zip(tests.items(), holm(p_values), strict=True)):
+        least_p = 2.0 ** (1 - found[pair].lower - found[pair].higher)
+        has_power = holm([*p_values[:index], least_p, *p_values[index + 1 :]])[index] < SIGNIFICANCE
+        found[pair] = PairedTest(*found[pair][:2], *test, corrected_p, has_power)
+    return found
+
+
+def units_needed(pairs: int) -> int:
+    """For a clean sweep to be significant, whatever the other pairs give."""
+    return math.floor(math.log2(2 * pairs / SIGNIFICANCE)) + 1
 
 
 def friedman(rates: np.ndarray) -> RankTest | None:

@@ -22,7 +22,9 @@ _SNR = re.compile(r"snr[\W_]*(db)?\W*", re.IGNORECASE)
 _STRING, _DURATION = "string", "duration"
 
 
-def sheet_of_scores(scores: Mapping[str, Score], listing: Path | None = None, by: Sequence[str] = ()) -> Scoresheet:
+def sheet_of_scores(
+    scores: Mapping[str, Score], listing: Path | None = None, by: Sequence[str] = (), baseline: str = ""
+) -> Scoresheet:
     """`by` names the columns to use. Without it, those with a few values are factors, and numbers are measures."""
     references = next(iter(scores.values())).references
     ids = sorted(references)
@@ -33,7 +35,9 @@ def sheet_of_scores(scores: Mapping[str, Score], listing: Path | None = None, by
     factors, measures = _choose(values, by)
     nothing, snrs_db = [""] * len(ids), _snrs_db(values)
     systems = [
-        SystemResults(name, False, {}, [_outcome(score.matching.heard.get(id, [])) for id in ids])
+        SystemResults(
+            name, False, {}, [_outcome(score.matching.heard.get(id, [])) for id in ids], is_baseline=name == baseline
+        )
         for name, score in scores.items()
     ]
     items = []

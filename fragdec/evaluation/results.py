@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -124,6 +124,11 @@ class Results:
         """The position of the system that is marked so, or else of the first that is not the user's or an oracle."""
         ranks = [(not system.is_baseline, system.is_users, system.is_oracle) for system in self.systems]
         return ranks.index(min(ranks))
+
+    def only(self, kept: Sequence[int]) -> "Results":
+        """With the items at these positions."""
+        systems = [one._replace(outcomes=[one.outcomes[index] for index in kept]) for one in self.systems]
+        return replace(self, items=[self.items[index] for index in kept], systems=systems)
 
     def errors(self, system: SystemResults, keep: Callable[[Item], bool]) -> WordErrors:
         kept = [index for index, item in enumerate(self.items) if keep(item)]

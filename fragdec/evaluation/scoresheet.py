@@ -64,6 +64,15 @@ class Scoresheet:
         steps = [[aligned(item.words, one.words, as_written=item.as_written) for item, one in own] for own in pairs]
         return cls(results, steps)
 
+    def only(self, kept: Sequence[int]) -> "Scoresheet":
+        return Scoresheet(self.results.only(kept), [[own[index] for index in kept] for own in self.alignments])
+
+    @cached_property
+    def in_noise(self) -> "Scoresheet":
+        """Without a recipe's clean speech, unless that is all there is. Headline figures come from this."""
+        noisy = [index for index, item in enumerate(self.items) if item.noise != CLEAN]
+        return self.only(noisy) if 0 < len(noisy) < len(self.items) else self
+
     @property
     def items(self) -> Sequence[Item]:
         return self.results.items

@@ -38,7 +38,7 @@ def accuracy_tables(scored: Sequence[Scored], sheet: Scoresheet, about: str) -> 
     for system, one in enumerate(scored):
         counts, wer = one.counts(), sheet.total(system).rate_percent
         figures = (counts.accuracy_percent, counts.hit_minus_false_alarm, counts.commoner_label_percent, wer)
-        overall.append([one.name, *(f"{figure:.1f}" for figure in figures)])
+        overall.append([sheet.labels[system], *(f"{figure:.1f}" for figure in figures)])
         parts = map(one.counts, columns.values())
         by_condition.append([one.name, *(f"{part.accuracy_percent:.1f}" for part in parts)])
         training.append([one.name, *_training(**one.provenance)])

@@ -39,6 +39,7 @@ class Chapter(NamedTuple):
     title: str = ""
     note: str = ""  # What a reader must know first, such as that a room is simulated.
     no_audio: str = NO_AUDIO
+    all_pairs: bool = False  # Whether to compare every two systems, and not each with the baseline.
 
 
 class _Section(NamedTuple):
@@ -87,7 +88,7 @@ def _sections(chapter: Chapter) -> list[_Section]:
     about_worst = "Each system's utterances with the most errors." if worst else "No system made any error."
     return [
         _Section("Results", list(overview.summary(sheet))),
-        _Section("Is the difference real?", list(comparisons.comparisons(sheet))),
+        _Section("Is the difference real?", list(comparisons.comparisons(sheet.in_noise, chapter.all_pairs))),
         *[_Section("The recipe's own findings", own)] * bool(own),
         _Section("By condition", list(overview.conditions(sheet))),
         _Section("What drives the errors?", list(factors.factors(sheet))),
@@ -106,7 +107,7 @@ def _with_short_names(sheet: Scoresheet) -> Scoresheet:
 
 
 def _shareable_table(table: Table) -> Table:
-    return Table(table.title, _shareable(table.rows))
+    return table._replace(rows=_shareable(table.rows))
 
 
 def _shareable(value: Any) -> Any:

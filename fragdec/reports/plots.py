@@ -2,6 +2,7 @@
 
 import math
 import re
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -17,21 +18,10 @@ from PIL.Image import Exif
 from fragdec.errors import FragdecError
 from fragdec.evaluation.scoresheet import Scoresheet
 from fragdec.formats.files import write_atomically
-from fragdec.reports.sections.words import rates
-from fragdec.reports.tables import snrs_db
+from fragdec.reports.tables import rates, snrs_db
 
-_COLOURS = (
-    "#0072b2",
-    "#d55e00",
-    "#009e73",
-    "#cc79a7",
-    "#e69f00",
-    "#56b4e9",
-    "#8c564b",
-    "#7f7f7f",
-    "#000000",
-    "#9467bd",
-)
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#000000")
+_MOST_OVERLAID = len(_COLOURS)
 _MOST_GROUPS, _FEWEST_IN_A_GROUP = 8, 10
 _LONGEST_LABEL = 40
 # The formats that can hold a tag.
@@ -74,21 +64,47 @@ def _tag(command: str) -> str:
 
 
 def wer_figure(sheet: Scoresheet) -> Figure:
-    figure = Figure((9, 4.5), layout="constrained")
-    ax, snrs, item_snrs = (
-        figure.subplots(),
-        np.array(snrs_db(sheet.results)),
-        np.array([item.snr_db for item in sheet.items], float),
-    )
+    """A few systems share one panel. More get one each, where the baseline is drawn again."""
+    snrs, item_snrs = np.array(snrs_db(sheet.results)), np.array([item.snr_db for item in sheet.items], float)
     found = np.array([[rate[:3] for rate in rates(sheet, np.flatnonzero(item_snrs == snr_db))] for snr_db in snrs])
+    curves = found.transpose(1, 2, 0)  # By system: the values, the lows and the highs.
+    figure = (_overlaid if len(curves) <= _MOST_OVERLAID else _in_panels)(sheet, snrs, curves)
+    for ax in figure.axes:
+        _use_rate_scale(ax, found[np.isfinite(found)])
+        ax.set_xticks(snrs)
+    return figure
+
+
+def _overlaid(sheet: Scoresheet, snrs: np.ndarray, curves: np.ndarray) -> Figure:
+    figure = Figure((9, 4.5), layout="constrained")
+    ax = figure.add_subplot(xlabel="SNR (dB)", ylabel=f"{sheet.measure} (%)")
     # Side by side, so that the intervals do not hide one another.
-    shifts = (np.arange(len(sheet.labels)) - (len(sheet.labels) - 1) / 2) * np.ptp(snrs) * 0.004
-    for system, (values, lows, highs) in enumerate(found.transpose(1, 2, 0)):
-        (line,) = ax.plot(snrs + shifts[system], values, **_style(sheet, system))
-        ax.vlines(snrs + shifts[system], lows, highs, line.get_color(), alpha=0.4, linewidth=1)
-    _use_rate_scale(ax, found[np.isfinite(found)])
-    ax.set(xlabel="SNR (dB)", ylabel=f"{sheet.measure} (%)", xticks=snrs)
-    _add_legend(figure, sheet, range(len(sheet.labels)))
+    shifts = (np.arange(len(curves)) - (len(curves) - 1) / 2) * np.ptp(snrs) * 0.004
+    styles = _styles(sheet)
+    for shift, style, (values, lows, highs) in zip(shifts, styles.values(), curves, strict=True):
+        ax.plot(snrs + shift, values, **style)
+        ax.vlines(snrs + shift, lows, highs, style["color"], alpha=0.4, linewidth=1)
+    _add_legend(figure, sheet, styles)
+    return figure
+
+
+def _in_panels(sheet: Scoresheet, snrs: np.ndarray, curves: np.ndarray) -> Figure:
+    rows, baseline = math.ceil(len(curves) / 5), sheet.results.baseline
+    figure = Figure((10, 2.3 * rows + 0.8), layout="constrained")
+    axes = figure.subplots(rows, math.ceil(len(curves) / rows), sharey=True).ravel()
+    for ax, system, (values, lows, highs) in zip(axes, sheet.results.systems, curves, strict=False):
+        colour = _COLOURS[system.is_users]
+        (reference,) = ax.plot(snrs, curves[baseline, 0], "--", color="#444", linewidth=1, zorder=3)
+        ax.plot(snrs, values, "o-", color=colour, markersize=3.5)
+        ax.fill_between(snrs, lows, highs, color=colour, alpha=0.18, linewidth=0)
+        ax.set_title(textwrap.fill(_short(system.label, 66), 25), fontsize="small")
+        ax.tick_params(labelsize="small")
+    for ax in axes[len(curves) :]:
+        ax.remove()
+    figure.supxlabel("SNR (dB)", fontsize="medium")
+    figure.supylabel(f"{sheet.measure} (%)", fontsize="medium")
+    label = f"The baseline: {_short(sheet.labels[baseline])}"
+    figure.legend([reference], [label], loc="outside upper center", frameon=False)
     return figure
 
 
@@ -119,11 +135,11 @@ def trend_figure(sheet: Scoresheet, measures: Mapping[str, np.ndarray]) -> Figur
     columns = min(len(measures), 3 if by_system else 4)
     rows = math.ceil(len(measures) / columns)
     figure = Figure((10, max(2.3 * rows + 0.3, 3.6)), layout="constrained")
-    axes = figure.subplots(rows, columns, sharey=True, squeeze=False)
+    axes, styles = figure.subplots(rows, columns, sharey=True, squeeze=False), _styles(sheet)
     for ax, (name, values) in zip(axes.flat, measures.items(), strict=False):
         if by_system:
-            for system, errors in enumerate(sheet.errors):
-                ax.plot(*_trend(values, errors, sheet.words), **_style(sheet, system) | {"markersize": 3})
+            for system, style in styles.items():
+                ax.plot(*_trend(values, sheet.errors[system], sheet.words), **style | {"markersize": 3})
         else:
             ax.plot(*_trend(values, sheet.errors, np.broadcast_to(sheet.words, values.shape)), ".-", color=_COLOURS[0])
         ax.set_xlabel(_short(name))
@@ -133,7 +149,7 @@ def trend_figure(sheet: Scoresheet, measures: Mapping[str, np.ndarray]) -> Figur
     for ax in axes[:, 0]:
         ax.set(ylabel=f"{sheet.measure} (%)", ylim=(0, None))
     if by_system:
-        _add_legend(figure, sheet, range(len(sheet.labels)))
+        _add_legend(figure, sheet, styles)
     return figure
 
 
@@ -158,15 +174,16 @@ def det_figure(sheet: Scoresheet, curves: Mapping[int, np.ndarray], marked: int)
         return None
     figure = Figure((8, 5), layout="constrained")
     ax, ticks = figure.subplots(), np.array([0.1, 0.5, 2, 5, 10, 20, 40, 60, 80, 95])
-    for system, points in curves.items():
-        deviates = ndtri(np.clip(points, ticks[0], ticks[-1]) / 100)  # What lies beyond an edge is drawn on it.
-        ax.plot(*deviates.T, markevery=[marked], clip_on=False, **_style(sheet, system))
+    styles = _styles(sheet, curves)
+    for system, style in styles.items():
+        deviates = ndtri(np.clip(curves[system], ticks[0], ticks[-1]) / 100)  # What lies beyond an edge is drawn on it.
+        ax.plot(*deviates.T, markevery=[marked], clip_on=False, **style)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_ticks(ndtri(ticks / 100), [f"{tick:g}" for tick in ticks])
     limits = tuple(ndtri(ticks[[0, -1]] / 100))
     ax.set(xlabel="False alarms (% of pauses)", ylabel="Misses (% of speech)", xlim=limits, ylim=limits)
     ax.grid(alpha=0.3)
-    _add_legend(figure, sheet, curves)
+    _add_legend(figure, sheet, styles)
     return figure
 
 
@@ -177,10 +194,12 @@ def trade_off_figure(sheet: Scoresheet, names: Sequence[str], curves: np.ndarray
     """
     figure = Figure((10, 3.8), layout="constrained")
     axes = figure.subplots(1, len(names), sharex=True, sharey=True)
+    styles = _styles(sheet)
     for column, (ax, name) in enumerate(zip(axes, names, strict=True), 1):
-        for system, points in enumerate(curves[..., [0, column]]):
-            ax.plot(*points[1:].T, **_style(sheet, system) | {"marker": ""})
-            ax.plot(*points[0], clip_on=False, **_style(sheet, system) | {"markersize": 7})
+        for system, style in styles.items():
+            points = curves[system][:, [0, column]]
+            ax.plot(*points[1:].T, **style | {"marker": ""})
+            ax.plot(*points[0], clip_on=False, **style | {"markersize": 7})
         threshold = f"{sheet.results.systems[0].min_confidence:g}"
         ax.annotate(threshold, curves[0, 0, [0, column]], (5, 5), textcoords="offset points")
         ax.set_title(name)
@@ -192,7 +211,7 @@ def trade_off_figure(sheet: Scoresheet, names: Sequence[str], curves: np.ndarray
     _use_rate_scale(ax, curves[..., 1:])
     axes[0].set_ylabel("Missed words (%)")
     figure.supxlabel("False words a minute, in recordings with no digits", fontsize="medium")
-    _add_legend(figure, sheet, range(len(sheet.labels)))
+    _add_legend(figure, sheet, styles)
     return figure
 
 
@@ -208,26 +227,25 @@ def _use_rate_scale(ax: Axes, rates: np.ndarray) -> None:
     ax.set_ylim(0 if rates.min() < 1 else 0.9 * rates.min(), 1.1 * rates.max())
 
 
-def _style(sheet: Scoresheet, system: int) -> dict[str, Any]:
-    dashes = "--" if sheet.results.systems[system].is_oracle else "-"
+def _styles(sheet: Scoresheet, among: Iterable[int] = ()) -> dict[int, dict[str, Any]]:
+    """For as many systems as one panel can show: the baseline, the user's, and then those with the fewest errors."""
+    systems, baseline = sheet.results.systems, sheet.results.baseline
+    ranks = [(k != baseline, not systems[k].is_users, sheet.errors[k].sum(), k) for k in among or range(len(systems))]
+    shown = sorted(rank[-1] for rank in sorted(ranks)[:_MOST_OVERLAID])
     return {
-        "color": _COLOURS[system % len(_COLOURS)],
-        "marker": "os^vDPX"[system % 7],
-        "linestyle": dashes,
-        "markersize": 5,
+        k: {"color": colour, "marker": marker, "linestyle": "--" if systems[k].is_oracle else "-", "markersize": 5}
+        for k, colour, marker in zip(shown, _COLOURS, "os^vDP", strict=False)
     }
 
 
-def _add_legend(figure: Figure, sheet: Scoresheet, systems: Iterable[int]) -> None:
-    shown = list(systems)
-    handles = [Line2D([], [], **_style(sheet, system)) for system in shown]
+def _add_legend(figure: Figure, sheet: Scoresheet, styles: Mapping[int, dict[str, Any]]) -> None:
+    handles = [Line2D([], [], **style) for style in styles.values()]
     # The space keeps matplotlib from dropping a name that starts with an underscore.
-    labels = [f" {_short(sheet.labels[system])}" for system in shown]
-    figure.legend(
-        handles, labels, loc="outside right upper", frameon=False, fontsize="small" if len(shown) > 12 else None
-    )
+    labels = [f" {_short(sheet.labels[system])}" for system in styles]
+    title = f"{len(styles)} of the {len(sheet.labels)} systems" if len(styles) < len(sheet.labels) else None
+    figure.legend(handles, labels, loc="outside right upper", frameon=False, title=title)
 
 
-def _short(text: str) -> str:
+def _short(text: str, longest: int = _LONGEST_LABEL) -> str:
     text = "".join(character if character.isprintable() else " " for character in text)
-    return plain(text if len(text) <= _LONGEST_LABEL else f"{text[:12]}…{text[13 - _LONGEST_LABEL :]}")
+    return plain(text if len(text) <= longest else f"{text[:12]}…{text[13 - longest :]}")

@@ -18,7 +18,7 @@ from fragdec.reports.sections import activity, comparisons, factors, words
 from fragdec.reports.tables import Table
 
 
-def requested(sheet: Scoresheet, shown: Sequence[str], by: Sequence[str]) -> Iterator[Table | str]:
+def requested(sheet: Scoresheet, shown: Sequence[str], by: Sequence[str], all_pairs: bool) -> Iterator[Table | str]:
     """Tables, and sentences that say how to read one or why one is missing."""
     groups = {
         name: sheet.column(name).groups for name in (find_column(name, list(sheet.items[0].factors)) for name in by)
@@ -29,7 +29,9 @@ def requested(sheet: Scoresheet, shown: Sequence[str], by: Sequence[str]) -> Ite
     if "intervals" in shown or by:
         yield words.about_intervals(sheet)
     if "comparisons" in shown:
-        yield from comparisons.comparison_tables(sheet) if len(sheet.labels) > 1 else [comparisons.ONE_SYSTEM]
+        yield from (
+            comparisons.comparison_tables(sheet, all_pairs) if len(sheet.labels) > 1 else [comparisons.ONE_SYSTEM]
+        )
     if "factors" in shown:
         yield factors.anova_table(sheet) or factors.NO_ANOVA
         yield from filter(None, [factors.correlation_table(sheet), *factors.agreement_tables(sheet)])
@@ -54,7 +56,7 @@ def write_score_report(
         if score.missing
     ]
     note = f"Utterances with no hypothesis, whose words count as deleted: {', '.join(missing)}." if missing else ""
-    chapter = Chapter(sheet, note=note)
+    chapter = Chapter(sheet, note=note, all_pairs=options["all_pairs"])
     if listing:
         try:
             chapter = chapter._replace(illustrate=_illustrator(sheet, listing))

@@ -9,9 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fragdec.evaluation.intervals import reduction_interval
+from fragdec.evaluation.comparisons import (
+    NO_POWER,
+    SIGNIFICANCE,
+    TOO_LITTLE_DATA,
+    PairedTest,
+    paired_tests,
+    units_needed,
+)
+from fragdec.evaluation.intervals import difference_interval, rate_interval, reduction_interval
 from fragdec.evaluation.results import CLEAN, Results
-from fragdec.evaluation.scoresheet import Scoresheet
+from fragdec.evaluation.scoresheet import EVERY_ITEM, Kept, Scoresheet
 from fragdec.reports.cells import Cell, Number, numbers
 from fragdec.reports.exports import Rows, as_csv, as_latex, as_values
 
@@ -21,6 +29,7 @@ _FIGURES = re.compile(r"[-+]?\d.*")
 class Table(NamedTuple):
     title: str
     rows: Rows
+    note: str = ""  # Shown beneath it.
 
     @property
     def wordy_columns(self) -> list[bool]:
@@ -41,7 +50,7 @@ class Table(NamedTuple):
         rows.insert(1, ["-" * (width - 1) + ("-" if left else ":") for width, left in zip(widths, lefts, strict=True)])
         pads = [str.ljust if left else str.rjust for left in lefts]
         lines = [" | ".join(map(operator.call, pads, row, widths)) for row in rows]
-        return f"{self.title}\n\n" + "".join(f"| {line} |\n" for line in lines)
+        return f"{self.title}\n\n" + "".join(f"| {line} |\n" for line in lines) + (self.note and f"\n{self.note}\n")
 
     def csv(self) -> str:
         return as_csv(as_values(self.rows))
@@ -69,13 +78,58 @@ def snrs_db(results: Results) -> list[float]:
     return sorted({item.snr_db for item in results.items if item.snr_db is not None}, reverse=True)
 
 
-def wer_table(sheet: Scoresheet, title: str, columns: dict[str, np.ndarray]) -> Table:
-    columns = {name: kept for name, kept in columns.items() if len(kept)}
-    rows: list[list[Cell]] = [
-        [label, *numbers(sheet.total(system, kept).rate_percent for kept in columns.values())]
-        for system, label in enumerate(sheet.labels)
+def rates(sheet: Scoresheet, kept: Kept = EVERY_ITEM) -> list[Number]:
+    """Each system's, with its interval."""
+    errors, words = sheet.pooled(sheet.units.codes, kept)
+    return [Number(*rate_interval(*own)) for own in zip(errors, words, strict=True)]
+
+
+def wer_table(sheet: Scoresheet, title: str, columns: dict[str, np.ndarray], intervals: bool = True) -> Table:
+    found = {name: rates(sheet, kept) for name, kept in columns.items() if len(kept)}
+    cells = [own if intervals else numbers(rate.value for rate in own) for own in found.values()]
+    return Table(title, [["system", *found], *zip(sheet.labels, *cells, strict=True)])
+
+
+def against_baseline(sheet: Scoresheet) -> list[tuple[int, int]]:
+    baseline = sheet.results.baseline
+    return [(system, baseline) for system in range(len(sheet.labels)) if system != baseline]
+
+
+def compare(sheet: Scoresheet, pairs: Sequence[tuple[int, int]]) -> tuple[list[Number], list[PairedTest]]:
+    """For each pair of systems, the first one's rate minus the second's, and the test of that."""
+    (errors, words), unit_rates = sheet.pooled(sheet.units.codes), sheet.pooled_rates_percent(sheet.units.codes)
+    # Alternatives may give the second another number of words, so its errors are scaled to the first's.
+    differences = [
+        Number(*difference_interval(errors[a], errors[b] * (words[a].sum() / max(words[b].sum(), 1)), words[a]))
+        for a, b in pairs
     ]
-    return Table(title, [["system", *columns], *rows])
+    return differences, paired_tests([unit_rates[a] - unit_rates[b] for a, b in pairs])
+
+
+def about_power(tests: Sequence[PairedTest], units: str) -> str:
+    if all(test.has_power for test in tests):
+        return ""
+    return (
+        f'Where it finds "{NO_POWER}" or "{TOO_LITTLE_DATA}", the test could not have reached p < {SIGNIFICANCE} '
+        f"however large the gap, so that is no sign of equality. It needs up to {units_needed(len(tests))} {units} "
+        "in which the two differ."
+    )
+
+
+def headline_table(whole: Scoresheet) -> Table:
+    sheet, where = whole.in_noise, "" if whole.in_noise is whole else " in noise"
+    title = (
+        f"{sheet.measure} in percent{where}, with 95% intervals that resample {sheet.units.size:,} {sheet.units.name}"
+    )
+    rows: list[list[Cell]] = [list(row) for row in zip(sheet.labels, rates(sheet), strict=True)]
+    if not (pairs := against_baseline(sheet)):
+        return Table(title, [["system", f"{sheet.measure} (%)"], *rows])
+    differences, tests = compare(sheet, pairs)
+    rows[sheet.results.baseline] += ["", "the baseline"]
+    for (system, _), difference, test in zip(pairs, differences, tests, strict=True):
+        rows[system] += [difference, test.finding("better", "worse")]
+    note = f"Findings are from Wilcoxon's test, with Holm's correction. {about_power(tests, sheet.units.name)}"
+    return Table(title, [["system", f"{sheet.measure} (%)", "minus the baseline", "finding"], *rows], note.rstrip())
 
 
 def summary_tables(sheet: Scoresheet) -> list[Table]:
@@ -83,10 +137,13 @@ def summary_tables(sheet: Scoresheet) -> list[Table]:
     by_noise = {noise: having(sheet, noise=noise) for noise in [CLEAN, *noises]}
     by_noise["all noise"] = having(sheet, noise=noises)
     by_corpus = {f"{corpus} in noise": having(sheet, noise=noises, corpus=corpus) for corpus in corpora}
-    tables = [wer_table(sheet, f"{sheet.measure} in percent by noise, over all SNRs", by_noise)]
+    tables = [headline_table(sheet)]
+    tables.append(wer_table(sheet, f"{sheet.measure} in percent by noise, over all SNRs", by_noise, intervals=False))
     if by_snr := {f"{snr_db:g} dB": having(sheet, snr_db=snr_db) for snr_db in snrs_db(results)}:
         factors, columns = ("SNR and corpus", by_snr | by_corpus) if len(corpora) > 1 else ("SNR", by_snr)
-        tables.append(wer_table(sheet, f"{sheet.measure} in percent by {factors}, over all noises", columns))
+        tables.append(
+            wer_table(sheet, f"{sheet.measure} in percent by {factors}, over all noises", columns, intervals=False)
+        )
     purities = [
         [system.label, f"{100 * sum(outcome.pure_cells for outcome in system.outcomes) / cells:.1f}"]
         for system in results.systems

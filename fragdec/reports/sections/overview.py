@@ -19,15 +19,17 @@ from fragdec.reports.sections.words import (
     level_table,
     summary_table,
 )
-from fragdec.reports.tables import snrs_db
+from fragdec.reports.tables import headline_table, snrs_db
 
 _MOST_ROWS = 2000
 
 
 def summary(sheet: Scoresheet) -> Iterator[Part]:
-    yield summary_table(sheet)
     yield from remarks(sheet.results)
-    yield about_intervals(sheet)
+    yield headline_table(sheet) if len(sheet.labels) > 1 else summary_table(sheet)
+    yield about_intervals(sheet.in_noise)
+    if sheet.in_noise is not sheet:
+        yield "Clean speech is left out of these figures and of the comparisons. It is listed by condition, below."
     if failures := sum(bool(one.failure) for system in sheet.results.systems for one in system.outcomes):
         yield f"A system failed outright on {failures:,} utterance(s), whose words count as deleted."
     if len(snrs_db(sheet.results)) > 1:
@@ -36,6 +38,8 @@ def summary(sheet: Scoresheet) -> Iterator[Part]:
         yield Plot(figure, f"{sheet.measure} against the measured SNR, with utterances in groups of similar values.")
     else:
         yield "There is no plot against SNR, which needs utterances at two or more known SNRs."
+    if len(sheet.labels) > 1:
+        yield summary_table(sheet)
 
 
 def _measured_snr(sheet: Scoresheet) -> dict[str, np.ndarray]:

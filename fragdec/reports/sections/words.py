@@ -7,10 +7,10 @@ from dataclasses import astuple
 import numpy as np
 
 from fragdec.evaluation.alignment import Step
-from fragdec.evaluation.intervals import FEWEST_UNITS, rate_interval
+from fragdec.evaluation.intervals import FEWEST_UNITS
 from fragdec.evaluation.scoresheet import EVERY_ITEM, Kept, Scoresheet
 from fragdec.reports.cells import Cell, Number
-from fragdec.reports.tables import Table
+from fragdec.reports.tables import Table, rates, wer_table
 
 MOST_COLUMNS = 12
 _MOST_CONFUSED = 16
@@ -18,13 +18,9 @@ _NOTHING, _OTHER = "(no word)", "(other words)"  # No word holds a space, so the
 _COUNTS = ("words", "substitutions", "deletions", "insertions", "string accuracy (%)")
 
 
-def rates(sheet: Scoresheet, kept: Kept = EVERY_ITEM) -> list[Number]:
-    errors, words = sheet.pooled(sheet.units.codes, kept)
-    return [Number(*rate_interval(*own)) for own in zip(errors, words, strict=True)]
-
-
-def summary_table(sheet: Scoresheet) -> Table:
-    title = f"{sheet.measure} over all {len(sheet.items):,} utterances"
+def summary_table(whole: Scoresheet) -> Table:
+    sheet = whole.in_noise
+    title = f"{sheet.measure} over all {len(sheet.items):,} utterances" + " in noise" * (sheet is not whole)
     return Table(title, [["system", f"{sheet.measure} (%)", *_COUNTS], *_counted(sheet, EVERY_ITEM)])
 
 
@@ -49,8 +45,7 @@ def _counted(sheet: Scoresheet, kept: Kept) -> Iterator[list[Cell]]:
 
 
 def level_table(sheet: Scoresheet, name: str, groups: dict[str, np.ndarray]) -> Table:
-    rows = zip(sheet.labels, *(rates(sheet, kept) for kept in groups.values()), strict=True)
-    return Table(f"{sheet.measure} in percent by {name}", [["system", *groups], *rows])
+    return wer_table(sheet, f"{sheet.measure} in percent by {name}", groups)
 
 
 def level_counts_table(sheet: Scoresheet, name: str, groups: dict[str, np.ndarray]) -> Table:
