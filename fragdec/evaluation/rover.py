@@ -29,6 +29,7 @@ class Vote(NamedTuple):
 
 Slot = list[Vote | None]  # One from each system. None is a vote for no word.
 Hypotheses = Sequence[Sequence[Vote]]
+_Path = tuple[float, tuple]  # Its cost, and its last link: (the link before, a slot or None, a vote or None).
 
 
 def rover(hypotheses: Hypotheses, alpha: float = 1.0, null_confidence: float = 0.0) -> list[Word]:
@@ -64,15 +65,14 @@ def _winner(slot: Slot, alpha: float, null_confidence: float) -> Word | None:
 
 def _merged(network: list[Slot], votes: Sequence[Vote], earlier: int) -> list[Slot]:
     """With one more system's votes, at the least cost. A slot costs what the cheapest of its words does."""
-    # A path is its cost, and a chain of links: (the link before, a slot or None, a vote or None).
-    row: list[tuple[float, tuple]] = [(0, ())]
+    row: list[_Path] = [(0, ())]
     for vote in votes:
         row.append((row[-1][0] + _GAP, (row[-1][1], None, vote)))
     for slot in network:
         rows = []
         for key in dict.fromkeys(vote and vote.key for vote in slot):
             mismatch, skip = (_SUBSTITUTION, _GAP) if key else (_FILLING_A_NULL, _SKIPPING_A_NULL)
-            own = [(row[0][0] + skip, (row[0][1], slot, None))]
+            own: list[_Path] = [(row[0][0] + skip, (row[0][1], slot, None))]
             for vote, (before, above) in zip(votes, pairwise(row), strict=True):
                 paired = before[0] if vote.key == key else before[0] + mismatch, (before[1], slot, vote)
                 inserted = own[-1][0] + _GAP, (own[-1][1], None, vote)
@@ -86,7 +86,7 @@ def _merged(network: list[Slot], votes: Sequence[Vote], earlier: int) -> list[Sl
     return merged[::-1]
 
 
-def _cost(path: tuple[float, tuple]) -> float:
+def _cost(path: _Path) -> float:
     return path[0]
 
 
