@@ -9,10 +9,10 @@ from material import marginals_alone
 
 from fragdec import Decoder
 from fragdec.acoustic.gaussians import best_log_densities
-from fragdec.cues.correlogram import correlogram
+from fragdec.cues.correlogram import _correlate
 from fragdec.formats.utterances import find_utterances
 from fragdec.frontend.gammatone import _filter
-from fragdec.kernels.convolution import convolve
+from fragdec.kernels.convolution import _convolve
 from fragdec.kernels.lanes import LANES, splat, total
 from fragdec.masks.network import STRIDE, Network, input_count
 from fragdec.reports.tables import Table
@@ -71,8 +71,8 @@ def vector_instructions() -> Table:
     rows = [["kernel", "packed multiply-adds", "widest register"]]
     for name, kernel in {
         "filterbank": _filter,
-        "correlogram": correlogram,
-        "network": convolve,
+        "correlogram": _correlate,
+        "network": _convolve,
         "likelihoods": forward,
     }.items():
         fresh = numba.njit(kernel.py_func, error_model="numpy")  # Code from the cache cannot be inspected.

@@ -1,15 +1,16 @@
 """What the verifier reads: measures of each frame along the best path, averaged over a word and around it."""
 
+import math
 from collections.abc import Sequence
 from enum import Enum
 
 import numpy as np
 
 from fragdec.acoustic.gaussians import Packed, best_log_densities
+from fragdec.confidence.measures import sound_measures, window_means
 from fragdec.explanation import Explanation
 from fragdec.formats.word_maps import DIGITS
 from fragdec.frontend.cepstra import cepstral_features
-from fragdec.frontend.decibels import to_db, to_power
 from fragdec.frontend.grid import FrontEnd, frames_in
 from fragdec.masks.evidence import WORD_CLASSES
 from fragdec.models.topology import SILENCE, Topology
@@ -17,7 +18,6 @@ from fragdec.search.graph import PAUSE, Span
 
 _STRIDE = 3  # Neighbouring frames say much the same, and scoring every state is the main cost.
 _WORST_SCORE = 40.0
-_LOUD_DB = -12.0
 _JUST_BEFORE, _BEFORE, _AFTER = frames_in(0.4), frames_in(1.5), frames_in(0.5)  # A stream can wait no longer.
 _LEAST_POSTERIOR = 1e-4
 _WINDOWS, _LENGTHS = 5, 3
@@ -46,58 +46,28 @@ def frame_measures(explanation: Explanation, words: np.ndarray, rival: Rival, ph
 
     All of them are 0 in silence, so that the ends of a recording look like a pause.
     """
-    scene, in_word = explanation.scene, words != PAUSE
-    scored = np.flatnonzero(in_word & (np.arange(len(words)) % _STRIDE == 0))
+    in_word = words != PAUSE
+    scored = _STRIDE * in_word[::_STRIDE].nonzero()[0]
     scores = _scores(explanation, scored, words[scored], phones if rival is Rival.PHONES else None)
-    by_frame = np.zeros((1 + len(scores), len(words)), np.float32)
-    by_frame[0, scored], by_frame[1:, scored] = 1, np.clip(scores, -_WORST_SCORE, _WORST_SCORE) / 10
-
-    power = to_power(explanation.repaired_db)
-    speech, heard = power.sum(axis=1), to_power(explanation.seen_db).sum(axis=1)
-    speech_db, (pitch_hz, strength, _) = to_db(speech), scene.periodicity
-    is_loud = speech_db > _LOUD_DB
-    voicing, octaves = strength[0] * is_loud, np.log2(pitch_hz[0])
-    over_the_floor_db = explanation.level_db.mean(axis=1) - to_db(to_power(scene.floor_db).sum(axis=1))
-    change_db = np.diff(explanation.repaired_db, axis=0, prepend=explanation.repaired_db[:1])
-    of_words = [
-        np.ones(len(words)),
-        speech_db / 20,
-        speech / heard,
-        (power * explanation.evidence.speech).sum(axis=1) / speech,
-        np.clip(over_the_floor_db, -10, 30) / 20,
-        np.abs(change_db).mean(axis=1),
-        np.log(change_db.std(axis=1) + 0.1),  # A note grows and fades, but keeps its timbre.
-        voicing * np.maximum(octaves - np.log2(350), 0),
-        voicing * (np.abs(np.diff(octaves, prepend=octaves[:1])) < 0.004),  # A note holds its pitch, and a voice not.
-        *_durations(explanation.acoustic.model.topology, explanation.states),
-    ]
-    unexplained = [is_loud & ~in_word, voicing * ~in_word, (to_db(heard) > _LOUD_DB) & ~in_word]
-    columns = [
-        *by_frame[:4],
-        *(values * in_word for values in of_words),
-        voicing * in_word,
-        *unexplained,
-        *by_frame[4:],
-    ]
+    by_frame = np.zeros((len(words), 1 + len(scores)), np.float32)
+    by_frame[scored, 0], by_frame[scored, 1:] = 1, np.array(scores).T.clip(-_WORST_SCORE, _WORST_SCORE) / 10
+    parts = [by_frame[:, :4], sound_measures(explanation, in_word), by_frame[:, 4:]]
     if rival is Rival.NETWORK:
-        columns += _posteriors(explanation, words)
-    return np.stack(columns, axis=1, dtype=np.float32)
+        parts.append(_posteriors(explanation, words))
+    return np.concatenate(parts, axis=1, dtype=np.float32)
 
 
 def word_features(measures: np.ndarray, spans: Sequence[Span], topology: Topology) -> np.ndarray:
     """(words, features): the measures' means over each half of a word and around it, and its length."""
-    start, stop = np.array([span[1:] for span in spans]).T
-    middle = (start + stop) // 2
-    first = np.stack([start, middle, start - _JUST_BEFORE, start - _BEFORE, stop], axis=1)
-    last = np.stack([middle, stop, start, start, stop + _AFTER], axis=1)
-    windows = zip(first.clip(0).ravel().tolist(), last.ravel().tolist(), strict=True)
-    sums = np.array([measures[begin:end].sum(axis=0) for begin, end in windows]).reshape(*first.shape, -1)
-    means = sums / np.maximum(last - first, 1)[..., None]
-    stays = [topology.stay[topology.states[span.word]] for span in spans]
-    usual, states = np.array([((1 / (1 - stay)).sum(), len(stay)) for stay in stays]).T
-    stretch = np.log((stop - start) / usual)
-    lengths = [np.minimum(stretch, 0), np.maximum(stretch, 0), np.log(np.minimum(states, 16))]
-    return np.hstack([means.reshape(len(spans), -1), np.stack(lengths, axis=1)])
+    windows, lengths = [], []
+    for word, start, stop in spans:
+        middle, stay = (start + stop) // 2, topology.stay[topology.states[word]].tolist()
+        windows += [(start, middle), (middle, stop)]
+        windows += [(start - _JUST_BEFORE, start), (start - _BEFORE, start), (stop, stop + _AFTER)]
+        stretch = math.log((stop - start) / sum(1 / (1 - own) for own in stay))
+        lengths.append((min(stretch, 0), max(stretch, 0), math.log(min(len(stay), 16))))
+    means = window_means(measures, *np.array(windows).T.copy())
+    return np.concatenate([means.reshape(len(spans), -1), lengths], axis=1)
 
 
 def without_the_rival(rival: Rival, feature_count: int) -> np.ndarray:
@@ -122,18 +92,10 @@ def _scores(explanation: Explanation, frames: np.ndarray, words: np.ndarray, pho
     return found
 
 
-def _durations(topology: Topology, states: np.ndarray) -> list[np.ndarray]:
-    """Whether each frame's state is passed through at once, and how far it outstays its mean."""
-    lengths = np.diff(np.flatnonzero(np.diff(states, prepend=-1, append=-1)))
-    dwell = lengths.repeat(lengths)
-    return [dwell == 1, np.maximum(np.log(dwell * (1 - topology.stay[states])), 0)]
-
-
-def _posteriors(explanation: Explanation, words: np.ndarray) -> list[np.ndarray]:
+def _posteriors(explanation: Explanation, words: np.ndarray) -> np.ndarray:
     assert explanation.evidence.words is not None
     posteriors, in_word = np.exp(explanation.evidence.words), words != PAUSE
-    other, digits = posteriors[:, 1], posteriors[:, 2:].sum(axis=1)
     classes = np.array([WORD_CLASSES.index(word) for word in explanation.acoustic.model.topology.words])
     own = posteriors[np.arange(len(words)), classes[words]]
-    logs = (np.log(values + _LEAST_POSTERIOR) / 5 for values in (own, digits, other))
-    return [*(values * in_word for values in (own, digits, other, *logs)), digits * ~in_word, other * ~in_word]
+    shares = np.array([own, np.einsum("tw->t", posteriors[:, 2:]), posteriors[:, 1]])  # Of any digit, and other speech.
+    return np.concatenate([shares * in_word, np.log(shares + _LEAST_POSTERIOR) / 5 * in_word, shares[1:] * ~in_word]).T

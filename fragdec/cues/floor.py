@@ -1,9 +1,11 @@
 """The noise floor: the steady background under speech and passing sounds."""
 
 import numpy as np
-from scipy import ndimage
 
 from fragdec.frontend.grid import frames_in
+from fragdec.kernels.jit import kernel
+from fragdec.kernels.lanes import LANES, absolute, load_within, splat, total
+from fragdec.kernels.sliding import sliding_max, sliding_mean, sliding_min
 
 _SMOOTHING = frames_in(0.05)
 _PHRASE = frames_in(1.61)
@@ -21,17 +23,29 @@ def noise_floor_db(ratemap: np.ndarray, framed_samples: np.ndarray) -> np.ndarra
     """
     if not len(ratemap):
         return ratemap.copy()
-    activity = np.abs(np.diff(framed_samples)).sum(axis=1)
-    sounding = ndimage.minimum_filter1d(activity, _RINGING) > activity.max() * 10 ** (-_DIGITAL_SILENCE_DB / 20)
+    activity = np.empty(len(ratemap), np.float32)
+    _measure_activity(framed_samples, activity)
+    sounding = sliding_min(activity, _RINGING) > activity.max() * 10 ** (-_DIGITAL_SILENCE_DB / 20)
     if not sounding.any():
         sounding[:] = True
-    smooth = ndimage.uniform_filter1d(ratemap[sounding], _SMOOTHING, axis=0)
+    smooth = sliding_mean(ratemap.compress(sounding, axis=0), _SMOOTHING)
+    reach = min(_PHRASE, len(smooth) - 1) // 2
+    troughs = sliding_min(smooth, 2 * reach + 1)
     # Only windows that lie wholly inside count, so a recording may start with speech.
-    window = min(_PHRASE, (len(smooth) - 1) // 2 * 2 + 1)
-    troughs = ndimage.minimum_filter1d(smooth, window, axis=0, mode="constant", cval=-np.inf)
-    troughs = ndimage.maximum_filter1d(troughs, window, axis=0)
+    troughs[:reach] = troughs[len(troughs) - reach :] = -np.inf
+    troughs = sliding_max(troughs, 2 * reach + 1)
     height = smooth - troughs
-    quiet = np.clip((_FLUCTUATION_DB - height) / 2 + 0.5, 0, 1)
-    share = ndimage.uniform_filter1d(quiet, _AVERAGING, axis=0)
-    floor = troughs + ndimage.uniform_filter1d(quiet * height, _AVERAGING, axis=0) / (share + 0.02)
-    return floor[np.maximum(np.cumsum(sounding) - 1, 0)]
+    quiet = ((_FLUCTUATION_DB + 1 - height) / 2).clip(0, 1)
+    floor = troughs + sliding_mean(quiet * height, _AVERAGING) / (sliding_mean(quiet, _AVERAGING) + 0.02)
+    return floor if len(floor) == len(ratemap) else floor[np.maximum(np.cumsum(sounding) - 1, 0)]
+
+
+@kernel
+def _measure_activity(framed_samples: np.ndarray, activity: np.ndarray) -> None:
+    """The sum of the steps from each sample to the next, within each frame."""
+    for t in range(len(activity)):
+        steps = splat(0.0)
+        for n in range(0, framed_samples.shape[1], LANES):
+            last = framed_samples[t, -1]
+            steps += absolute(load_within(framed_samples, (t, n + 1), last) - load_within(framed_samples, (t, n), last))
+        activity[t] = total(steps)

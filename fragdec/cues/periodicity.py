@@ -7,13 +7,27 @@ import numpy as np
 from fragdec.cues.correlogram import FIRST_LAG, LAG_COUNT, correlogram
 from fragdec.frontend.gammatone import WAVE_HOP, WAVE_RATE
 from fragdec.kernels.jit import kernel
-from fragdec.kernels.lanes import LANES, load, maximum, padded, splat, store, total
+from fragdec.kernels.lanes import (
+    LANES,
+    clip,
+    largest,
+    load,
+    load_within,
+    maximum,
+    padded,
+    splat,
+    store,
+    total,
+    where_negative,
+)
 
 _LAGS = (FIRST_LAG + np.arange(LAG_COUNT)).astype(np.float32)
 # Every multiple of a period correlates, so shorter lags are favoured.
-_PREFERENCE = (1 - 0.07 * np.log2(_LAGS / FIRST_LAG)).astype(np.float32)
+_PREFERENCE = padded(1 - 0.07 * np.log2(_LAGS / FIRST_LAG))
+_BARRED = padded(np.pad(np.zeros(LAG_COUNT - 2), 1, constant_values=-np.inf), -np.inf)  # A peak needs two neighbours.
 _GLIDE_COST = 0.6  # For a change of the whole lag; a frame's salience is at most 1.
-_JUMP_COST = 0.3
+_STEP_COSTS = padded(np.float32(_GLIDE_COST) / _LAGS)
+_JUMP_COST = np.float32(0.3)
 _LARGEST_GLIDE = 3
 _STRETCH = 1000  # Frames.
 _OVERLAP = 50
@@ -29,83 +43,107 @@ class Periodicity(NamedTuple):
 
 def track_pitches(waves: np.ndarray, ratemap: np.ndarray, floor_db: np.ndarray) -> Periodicity:
     """A long recording is tracked in overlapping stretches, since its correlogram would not fit the cache."""
-    parts = []
-    for start in range(0, max(len(ratemap), 1), _STRETCH):
-        first, stop = max(start - _OVERLAP, 0), min(start + _STRETCH + _OVERLAP, len(ratemap))
-        tracks = _track_two(
+    count, channels = ratemap.shape
+    whole = Periodicity(*(np.empty(shape, np.float32) for shape in [(2, count), (2, count), (2, count, channels)]))
+    for start in range(0, count, _STRETCH):
+        first, stop = max(start - _OVERLAP, 0), min(start + _STRETCH + _OVERLAP, count)
+        pitch_hz, strength, agreement = _track_two(
             correlogram(waves[first * WAVE_HOP :], stop - first), ratemap[first:stop], floor_db[first:stop]
         )
-        parts.append([values[:, start - first :][:, :_STRETCH] for values in tracks])
-    return Periodicity(*(np.concatenate(values, axis=1) for values in zip(*parts, strict=True)))
+        for values, part in zip(whole, (pitch_hz, strength, agreement[..., :channels]), strict=True):
+            values[:, start : start + _STRETCH] = part[:, start - first : start - first + _STRETCH]
+    return whole
 
 
 def _track_two(correlogram: np.ndarray, ratemap: np.ndarray, floor_db: np.ndarray) -> Periodicity:
-    channels = ratemap.shape[1]
-    above_floor = np.clip((ratemap - floor_db) / 10, 0.1, 1)
-    near_the_peak = np.clip((ratemap - ratemap.max(axis=1, keepdims=True)) / 40 + 1, 0.1, 1)
-    weights = padded(above_floor * near_the_peak)
-    first = _track(correlogram, weights, np.zeros_like(weights))
-    second = _track(correlogram, weights, np.maximum(first[2], 0))
-    pitch_hz, strength, agreement = (np.stack(pair) for pair in zip(first, second, strict=True))
-    return Periodicity(pitch_hz, strength, agreement[..., :channels])
+    count, _, columns = correlogram.shape
+    weights, path = np.empty((count, columns), np.float32), np.empty(count, np.int64)
+    summary = np.zeros((count, len(_PREFERENCE)), np.float32)
+    scores = np.full((count + 1, len(_PREFERENCE) + 2 * _LARGEST_GLIDE), -np.inf, np.float32)
+    scores[0] = 0
+    tracks = Periodicity(*(np.zeros(shape, np.float32) for shape in [(2, count), (2, count), (2, count, columns)]))
+    _weigh(ratemap, floor_db, weights)
+    for k in range(2):  # The first track explains nothing until it has been found.
+        _summarise(correlogram, weights, tracks.agreement[0], summary)
+        _find_path(summary, scores, path)
+        _refine(correlogram, summary, path, tracks.pitch_hz[k], tracks.strength[k], tracks.agreement[k])
+    return tracks
 
 
 @kernel
-def _track(
-    correlogram: np.ndarray, weights: np.ndarray, explained: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    summary = _summarise(correlogram, weights, explained)
-    pitch_hz, strength = np.empty(len(summary), np.float32), np.empty(len(summary), np.float32)
-    agreement = np.empty(weights.shape, np.float32)
-    for t, k in enumerate(_best_path(summary)):
-        # A parabola through the peak finds the period between two lags.
+def _weigh(ratemap: np.ndarray, floor_db: np.ndarray, weights: np.ndarray) -> None:
+    """A channel counts if it stands above the floor, and near the frame's peak. Each frame's weights sum to 1."""
+    columns = range(0, weights.shape[1], LANES)
+    for t in range(len(weights)):
+        peaks_db, sums = splat(-np.inf), splat(0.0)
+        for c in columns:
+            peaks_db = maximum(peaks_db, load_within(ratemap, (t, c), -np.inf))
+        for c in columns:
+            level_db = load_within(ratemap, (t, c), -np.inf)
+            above_the_floor = clip((level_db - load_within(floor_db, (t, c), 0.0)) * 0.1, 0.1, 1.0)
+            near_the_peak = maximum((level_db - largest(peaks_db)) * 0.025 + 1.0, 0.1)
+            weight = where_negative(-1e30 - level_db, above_the_floor * near_the_peak, 0.0)  # Padding gets 0.
+            store(weights, (t, c), weight)
+            sums += weight
+        for c in columns:
+            store(weights, (t, c), load(weights, (t, c)) / total(sums))
+
+
+@kernel
+def _summarise(correlogram: np.ndarray, weights: np.ndarray, explained: np.ndarray, summary: np.ndarray) -> None:
+    """The channels' mean correlation at each lag, beyond what is explained already."""
+    for t in range(len(weights)):
+        for k in range(0, LAG_COUNT, 2):
+            even = odd = splat(0.0)
+            for c in range(0, weights.shape[1], LANES):
+                weight, known = load(weights, (t, c)), maximum(load(explained, (t, c)), 0.0)
+                even += maximum(load(correlogram, (t, k, c)) - known, 0.0) * weight
+                odd += maximum(load(correlogram, (t, k + 1, c)) - known, 0.0) * weight
+            summary[t, k], summary[t, k + 1] = total(even), total(odd)
+
+
+@kernel
+def _find_path(summary: np.ndarray, scores: np.ndarray, path: np.ndarray) -> None:
+    """Viterbi: a pitch glides cheaply, and jumps at a fixed cost. `scores[t + 1]` is frame t's, between two margins."""
+    peak = np.float32(0)
+    for t in range(len(summary)):
+        peaks, best_lag = splat(-np.inf), 1
+        for k in range(0, LAG_COUNT, LANES):
+            best = splat(peak - _JUMP_COST)
+            for glide in range(2 * _LARGEST_GLIDE + 1):
+                cost = abs(glide - _LARGEST_GLIDE) * load(_STEP_COSTS, (k,))
+                best = maximum(best, load(scores, (t, k + glide)) - cost)
+            best = best - peak + load(summary, (t, k)) * load(_PREFERENCE, (k,)) + load(_BARRED, (k,))
+            store(scores, (t + 1, k + _LARGEST_GLIDE), best)
+            peaks = maximum(peaks, best)
+        peak = largest(peaks)
+        while scores[t + 1, best_lag + _LARGEST_GLIDE] < peak:
+            best_lag += 1
+        path[t] = best_lag
+    for t in range(len(summary) - 2, -1, -1):
+        k, score = path[t + 1], scores[t + 1, path[t] + _LARGEST_GLIDE] - _JUMP_COST
+        for glide in range(2 * _LARGEST_GLIDE + 1):
+            glided = scores[t + 1, k + glide] - np.float32(abs(glide - _LARGEST_GLIDE)) * _STEP_COSTS[k]
+            if glided > score:
+                score, path[t] = glided, k + glide - _LARGEST_GLIDE
+
+
+@kernel
+def _refine(
+    correlogram: np.ndarray,
+    summary: np.ndarray,
+    path: np.ndarray,
+    pitch_hz: np.ndarray,
+    strength: np.ndarray,
+    agreement: np.ndarray,
+) -> None:
+    """A parabola through the peak finds the period between two lags."""
+    for t in range(len(path)):
+        k = path[t]
         before, at, after = summary[t, k - 1], summary[t, k], summary[t, k + 1]
         shift = min(max(0.5 * (after - before) / max(2 * at - before - after, 1e-3), -0.5), 0.5)
-        pitch_hz[t], strength[t] = WAVE_RATE / (_LAGS[k] + shift), at
-        for c in range(0, weights.shape[1], LANES):
+        pitch_hz[t], strength[t] = WAVE_RATE / (FIRST_LAG + k + shift), at
+        for c in range(0, agreement.shape[1], LANES):
             value = load(correlogram, (t, k, c)) * (1 - shift * shift)
             value += load(correlogram, (t, k - 1, c)) * (shift * (shift - 1) / 2)
             store(agreement, (t, c), value + load(correlogram, (t, k + 1, c)) * (shift * (shift + 1) / 2))
-    return pitch_hz, strength, agreement
-
-
-@kernel
-def _summarise(correlogram: np.ndarray, weights: np.ndarray, explained: np.ndarray) -> np.ndarray:
-    """The channels' mean correlation at each lag, beyond what is explained already."""
-    summary = np.empty((len(weights), LAG_COUNT), np.float32)
-    for t in range(len(weights)):
-        scale = 1 / weights[t].sum()
-        for k in range(LAG_COUNT):
-            weighted = splat(0.0)
-            for c in range(0, weights.shape[1], LANES):
-                weighted += maximum(load(correlogram, (t, k, c)) - load(explained, (t, c)), 0.0) * load(weights, (t, c))
-            summary[t, k] = total(weighted) * scale
-    return summary
-
-
-@kernel
-def _best_path(summary: np.ndarray) -> np.ndarray:
-    """Viterbi over the inner lags: a pitch glides cheaply, and jumps at a fixed cost."""
-    scores = np.full((len(summary) + 1, LAG_COUNT + 2 * _LARGEST_GLIDE), -np.inf, np.float32)
-    scores[0] = 0
-    step_costs = np.float32(_GLIDE_COST) / _LAGS
-    jump = np.float32(_JUMP_COST)
-    for t in range(len(summary)):
-        before, now = scores[t], scores[t + 1]
-        peak = before.max()
-        for k in range(1, LAG_COUNT - 1):
-            best = peak - jump
-            for glide in range(2 * _LARGEST_GLIDE + 1):
-                best = max(best, before[k + glide] - np.float32(abs(glide - _LARGEST_GLIDE)) * step_costs[k])
-            now[k + _LARGEST_GLIDE] = best - peak + summary[t, k] * _PREFERENCE[k]
-    path = np.empty(len(summary), np.int64)
-    for t in range(len(summary) - 1, -1, -1):
-        now = scores[t + 1]
-        path[t] = now.argmax() - _LARGEST_GLIDE
-        if t + 1 < len(summary):
-            k, best = path[t + 1], now[path[t] + _LARGEST_GLIDE] - jump
-            for glide in range(2 * _LARGEST_GLIDE + 1):
-                score = now[k + glide] - np.float32(abs(glide - _LARGEST_GLIDE)) * step_costs[k]
-                if score > best:
-                    best, path[t] = score, k + glide - _LARGEST_GLIDE
-    return path

@@ -83,11 +83,13 @@ def candidate_cells(scene: Scene, level_db: np.ndarray, settings: Settings) -> n
     return scene.ratemap > np.maximum(scene.floor_db + settings.height_db, level_db - settings.range_db)
 
 
+_REGION = np.dtype([("first", np.int32), ("last", np.int32), ("cells", np.int32), ("mask_sum", np.float32)])
+
+
 class _Limits(NamedTuple):
     """The settings that the kernel reads."""
 
     smallest: int
-    weakest_link: float
     largest_difference: float
     longest: int
 
@@ -99,49 +101,73 @@ def group_cells(candidates: np.ndarray, affinities: np.ndarray, mask: np.ndarray
     """
     usable = np.zeros(affinities.shape, bool)
     usable[0, 1:], usable[1, :, 1:] = candidates[1:] & candidates[:-1], candidates[:, 1:] & candidates[:, :-1]
-    edges = np.flatnonzero(usable)
-    strengths = affinities.ravel()[edges]
-    order = np.argsort(np.clip(strengths * -64, -32000, 32000).astype(np.int16), kind="stable")  # A radix sort.
-    limits = _Limits(
-        int(settings.smallest), float(settings.weakest_link), float(settings.largest_difference), int(settings.longest)
+    edges = usable.ravel().nonzero()[0]
+    strengths = affinities.take(edges)
+    order = (strengths * -64).clip(-32000, 32000).astype(np.int16).argsort(kind="stable")  # A radix sort.
+    limits = _Limits(int(settings.smallest), float(settings.largest_difference), int(settings.longest))
+    regions = np.empty(mask.shape, np.int64)
+    weak, records = strengths < np.float64(settings.weakest_link), np.empty(mask.size, _REGION)
+    records["mask_sum"] = mask.ravel()
+    _join(
+        edges,
+        weak,
+        order,
+        candidates.ravel(),
+        mask.shape[1],
+        limits,
+        np.arange(mask.size, dtype=np.uint32),
+        records,
+        regions.ravel(),
     )
-    regions = _join(edges[order], strengths[order], mask.astype(np.float32).ravel(), mask.shape[1], limits)
-    return np.where(candidates, regions.reshape(mask.shape), NO_FRAGMENT)
+    return regions
 
 
 @inner
 def _root(parent: np.ndarray, cell: int) -> int:
-    while parent[cell] != cell:
-        parent[cell] = parent[parent[cell]]
-        cell = parent[cell]
-    return cell
+    root = parent[parent[np.uint32(cell)]]  # Nearly always enough, so the loop is seldom mispredicted.
+    while parent[root] != root:
+        root = parent[root]
+    parent[np.uint32(cell)] = root
+    return root
 
 
 @kernel
 def _join(
-    edges: np.ndarray, strengths: np.ndarray, mask_sums: np.ndarray, channels: int, limits: _Limits
-) -> np.ndarray:
-    """Union-find, in which a region's root is its first cell."""
-    count = len(mask_sums)
-    parent, last, sizes = np.arange(count), np.arange(count), np.ones(count, np.int64)
-    for k, edge in enumerate(edges):
-        cell, neighbour = (edge, edge - channels) if edge < count else (edge - count, edge - count - 1)
-        a, b = _root(parent, cell), _root(parent, neighbour)
-        a, b = min(a, b), max(a, b)
-        if a == b or max(last[a], last[b]) - a >= limits.longest * channels:
-            continue
-        differ = abs(mask_sums[a] / sizes[a] - mask_sums[b] / sizes[b]) > limits.largest_difference
-        if min(sizes[a], sizes[b]) >= limits.smallest and (differ or strengths[k] < limits.weakest_link):
-            continue
-        parent[b], last[a] = a, max(last[a], last[b])
-        sizes[a] += sizes[b]
-        mask_sums[a] += mask_sums[b]
+    edges: np.ndarray,
+    weak: np.ndarray,
+    order: np.ndarray,
+    candidates: np.ndarray,
+    channels: int,
+    limits: _Limits,
+    parent: np.ndarray,
+    regions: np.ndarray,
+    numbers: np.ndarray,
+) -> None:
+    """Union-find, in which the larger region's root stays a root."""
+    count = len(parent)
     for cell in range(count):
-        parent[cell] = parent[parent[cell]]
+        regions[cell].first, regions[cell].last, regions[cell].cells = cell, cell, 1
+    for k in order:
+        edge = edges[k]
+        cell, step = (edge, channels) if edge < count else (edge - count, 1)
+        a, b = _root(parent, cell), _root(parent, cell - step)
+        if a == b:
+            continue
+        a, b = (a, b) if regions[a].cells >= regions[b].cells else (b, a)
+        large, small = regions[a], regions[b]
+        first, last = min(large.first, small.first), max(large.last, small.last)
+        if last - first >= limits.longest * channels:
+            continue
+        if small.cells >= limits.smallest and (
+            weak[k] or abs(large.mask_sum / large.cells - small.mask_sum / small.cells) > limits.largest_difference
+        ):
+            continue
+        parent[b], large.first, large.last = a, first, last
+        large.cells += small.cells
+        large.mask_sum += small.mask_sum
     for cell in range(count):
-        if sizes[parent[cell]] < limits.smallest:
-            parent[cell] = NO_FRAGMENT
-    return parent
+        region = regions[_root(parent, cell)]
+        numbers[cell] = region.first if candidates[cell] & (region.cells >= limits.smallest) else NO_FRAGMENT
 
 
 def _checked_regions(returned: object, shape: tuple[int, int]) -> np.ndarray:

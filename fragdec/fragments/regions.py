@@ -1,10 +1,14 @@
 """Fragments: regions of cells that belong to one source."""
 
+from collections.abc import Collection
+from functools import cached_property
+
 import numpy as np
 
 from fragdec.kernels.jit import kernel
 
 NO_FRAGMENT = -1
+_START, _STOP, _LOWEST, _HIGHEST, _SIZE = range(5)
 
 
 class Fragments:
@@ -12,10 +16,12 @@ class Fragments:
 
     def __init__(self, regions: np.ndarray):
         """Cells with the same number in `regions` make one fragment. Those with a negative number are in none."""
-        numbers = regions.astype(np.int64).ravel()
-        if numbers.max(initial=0) > 4 * numbers.size:  # Sparse numbers would need too large a table.
+        numbers = np.asarray(regions, np.int64, order="C")
+        if (largest := numbers.max(initial=0)) > 4 * numbers.size:  # Sparse numbers would need too large a table.
             numbers = np.where(numbers < 0, NO_FRAGMENT, np.unique(numbers, return_inverse=True)[1])
-        self.ids, bounds = _renumber(numbers.reshape(regions.shape), int(numbers.max(initial=0)))
+            largest = numbers.max()
+        self.ids, bounds = np.empty(numbers.shape, np.int32), np.empty((min(largest + 1, numbers.size), 5), np.int64)
+        bounds = bounds[: _renumber(numbers, np.full(largest + 1, NO_FRAGMENT, np.int32), self.ids, bounds)].T.copy()
         self.start, self.stop, self.lowest, self.highest, self.sizes = bounds  # Frames, channels and cells.
 
     def __len__(self) -> int:
@@ -23,16 +29,32 @@ class Fragments:
 
     def sums(self, values: np.ndarray) -> np.ndarray:
         """(fragments,), from a value for each cell."""
-        spread = np.empty(self.ids.shape, np.float32)
-        spread[:] = values
-        return _sums(self.ids, spread, len(self))
+        return self._sums_of([values])[0]
 
     def means(self, values: np.ndarray) -> np.ndarray:
         return self.sums(values) / self.sizes
 
+    def means_of(self, grids: Collection[np.ndarray]) -> np.ndarray:
+        """(grids, fragments), the means of several kinds of value in one pass."""
+        return self._sums_of(grids) / self.sizes
+
+    def _sums_of(self, grids: Collection[np.ndarray]) -> np.ndarray:
+        stacked, sums = np.empty((len(grids), *self.ids.shape), np.float32), np.zeros((len(self), len(grids)))
+        for k, values in enumerate(grids):
+            stacked[k] = values
+        _add_up(self.ids.ravel(), stacked.reshape(len(grids), self.ids.size), sums)
+        return sums.T
+
     def paint(self, values: np.ndarray, elsewhere: float = 0.0) -> np.ndarray:
-        """(frames, channels), from a value for each fragment."""
-        return np.append(values, elsewhere).astype(np.float32)[self.ids]
+        """(..., frames, channels), from (..., fragments): a value for each fragment."""
+        *leading, count = np.shape(values)
+        table = np.full((*leading, count + 1), elsewhere, np.float32)
+        table[..., 1:] = values
+        return table.take(self._places, axis=-1)
+
+    @cached_property
+    def _places(self) -> np.ndarray:
+        return np.subtract(self.ids, NO_FRAGMENT, dtype=np.intp)
 
     def pure_cells(self, oracle: np.ndarray) -> tuple[int, int]:
         """How many cells agree with their fragment's majority in the oracle mask, and how many are in fragments."""
@@ -41,29 +63,35 @@ class Fragments:
 
 
 @kernel
-def _renumber(regions: np.ndarray, largest: int) -> tuple[np.ndarray, np.ndarray]:
-    new_ids, ids = np.full(largest + 1, NO_FRAGMENT), np.full(regions.shape, NO_FRAGMENT, np.int32)
-    bounds, count = np.empty((5, min(largest + 1, regions.size)), np.int64), 0
-    start, stop, lowest, highest, sizes = bounds[0], bounds[1], bounds[2], bounds[3], bounds[4]
+def _renumber(regions: np.ndarray, new_ids: np.ndarray, ids: np.ndarray, bounds: np.ndarray) -> int:
+    """Fill `ids` and each fragment's row of `bounds`, and return the number of fragments."""
+    count = 0
     for t in range(len(regions)):
         for c in range(regions.shape[1]):
-            if regions[t, c] < 0:
+            region = regions[t, c]
+            if region < 0:
+                ids[t, c] = NO_FRAGMENT
                 continue
-            if new_ids[regions[t, c]] == NO_FRAGMENT:
-                new_ids[regions[t, c]] = count
-                start[count], lowest[count], highest[count], sizes[count] = t, c, c, 0
+            if new_ids[region] == NO_FRAGMENT:
+                new_ids[region] = count
+                bounds[count, _START], bounds[count, _LOWEST], bounds[count, _HIGHEST], bounds[count, _SIZE] = (
+                    t,
+                    c,
+                    c,
+                    0,
+                )
                 count += 1
-            f = new_ids[regions[t, c]]
-            ids[t, c], stop[f], lowest[f], highest[f] = f, t + 1, min(lowest[f], c), max(highest[f], c)
-            sizes[f] += 1
-    return ids, bounds[:, :count].copy()
+            ids[t, c] = f = np.uint32(new_ids[region])
+            bounds[f, _LOWEST], bounds[f, _HIGHEST] = min(bounds[f, _LOWEST], c), max(bounds[f, _HIGHEST], c)
+            bounds[f, _STOP] = t + 1
+            bounds[f, _SIZE] += 1
+    return count
 
 
 @kernel
-def _sums(ids: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
-    sums = np.zeros(count)
-    for t in range(len(ids)):
-        for c in range(ids.shape[1]):
-            if ids[t, c] != NO_FRAGMENT:
-                sums[ids[t, c]] += values[t, c]
-    return sums
+def _add_up(ids: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
+    for cell in range(len(ids)):
+        fragment = ids[cell]
+        if fragment >= 0:
+            for k in range(len(values)):
+                sums[fragment, k] += values[k, cell]

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fragdec.kernels.jit import kernel
+
 
 class Schedule(NamedTuple):
     """A piece is one frame of one fragment. Bit `j` of a frame's labelling is the label of its `j`th piece."""
@@ -20,7 +22,7 @@ class Schedule(NamedTuple):
 
     @property
     def most_open(self) -> int:
-        return int(np.diff(self.first_piece).max(initial=0))
+        return int((self.first_piece[1:] - self.first_piece[:-1]).max(initial=0))
 
     def rows_under(self, labels: np.ndarray) -> np.ndarray:
         """(frames,), from each fragment's label."""
@@ -32,20 +34,42 @@ class Schedule(NamedTuple):
 def make_schedule(frame_count: int, start: np.ndarray | None = None, stop: np.ndarray | None = None) -> Schedule:
     if start is None or stop is None:
         start = stop = np.zeros(0, np.int64)
-    lengths = stop - start
-    fragment = np.repeat(np.arange(len(start)), lengths)
-    frame = np.arange(len(fragment)) - np.repeat(np.cumsum(lengths) - stop, lengths)
-    open_counts = np.bincount(frame, minlength=frame_count)
-    first_piece, first_row = (np.concatenate([[0], np.cumsum(counts)]) for counts in (open_counts, 1 << open_counts))
-    return Schedule(start, stop, first_piece, fragment[np.argsort(frame, kind="stable")], first_row)
+    first_piece, first_row = np.zeros(frame_count + 1, np.int64), np.zeros(frame_count + 1, np.int64)
+    fragment = np.empty((stop - start).sum(), np.int64)
+    _lay_out(start, stop, first_piece, fragment, first_row)
+    return Schedule(start, stop, first_piece, fragment, first_row)
 
 
 def fitting(start: np.ndarray, stop: np.ndarray, most_open: int, importance: np.ndarray) -> np.ndarray:
     """Which fragments fit, with `most_open` in a frame. The most important go first, and importance 0 never does."""
-    open_counts, kept = np.zeros(stop.max(initial=0), int), np.zeros(len(start), bool)
-    for fragment in np.argsort(-importance, kind="stable")[: np.count_nonzero(importance)]:
-        span = open_counts[start[fragment] : stop[fragment]]
-        if span.max() < most_open:
-            span += 1
-            kept[fragment] = True
+    order, kept = (-importance).argsort(kind="stable")[: np.count_nonzero(importance)], np.zeros(len(start), bool)
+    _admit(start, stop, order, np.full(stop.max(initial=0), most_open, np.int64), kept)
     return kept
+
+
+@kernel
+def _lay_out(
+    start: np.ndarray, stop: np.ndarray, first_piece: np.ndarray, fragment: np.ndarray, first_row: np.ndarray
+) -> None:
+    """A counting sort of the pieces by frame. `first_piece` holds each frame's count, then its end, then its start."""
+    for f in range(len(start)):
+        for t in range(start[f], stop[f]):
+            first_piece[t] += 1
+    for t in range(len(first_row) - 1):
+        first_row[t + 1] = first_row[t] + (1 << first_piece[t])
+    for t in range(len(first_row) - 1):
+        first_piece[t + 1] += first_piece[t]
+    for f in range(len(start) - 1, -1, -1):
+        for t in range(start[f], stop[f]):
+            first_piece[t] -= 1
+            fragment[first_piece[t]] = f
+
+
+@kernel
+def _admit(start: np.ndarray, stop: np.ndarray, order: np.ndarray, room: np.ndarray, kept: np.ndarray) -> None:
+    for f in order:
+        kept[f] = True
+        for t in range(start[f], stop[f]):
+            kept[f] &= room[t] > 0
+        for t in range(start[f], stop[f]):
+            room[t] -= kept[f]

@@ -1,6 +1,7 @@
 """The time-frequency grid that models and masks share."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -50,12 +51,19 @@ class FrontEnd:
 
     @property
     def centres_hz(self) -> np.ndarray:
-        if self.kind == "mel":
-            import librosa
+        return _centres_hz(self).copy()
 
-            return librosa.mel_frequencies(self.channels + 2, fmin=self.low_hz, fmax=self.high_hz, htk=True)[1:-1]
-        rates = np.linspace(erb_rate(self.low_hz), erb_rate(self.high_hz), self.channels)
-        return (10 ** (rates / 21.4) - 1) / 0.00437
+
+@cache
+def _centres_hz(front_end: FrontEnd) -> np.ndarray:
+    if front_end.kind == "mel":
+        import librosa
+
+        return librosa.mel_frequencies(front_end.channels + 2, fmin=front_end.low_hz, fmax=front_end.high_hz, htk=True)[
+            1:-1
+        ]
+    rates = np.linspace(erb_rate(front_end.low_hz), erb_rate(front_end.high_hz), front_end.channels)
+    return (10 ** (rates / 21.4) - 1) / 0.00437
 
 
 def standard_front_end(kind: Literal["gammatone", "mel"] = "gammatone", sample_rate: int = 8000) -> FrontEnd:

@@ -1,90 +1,173 @@
-"""Convolution along time, as a blocked matrix product whose sums stay in registers."""
+"""Convolution along time, as a blocked matrix product whose sums stay in registers.
 
-from typing import NamedTuple
+The operands are packed in 32-bit words: one float, or as many small integers as the processor's dot product takes.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
 
-from fragdec.kernels.jit import inner, kernel
-from fragdec.kernels.lanes import LANES, Lanes, load, maximum, minimum, padded, store
+from fragdec.kernels.jit import kernel
+from fragdec.kernels.lanes import (
+    LANES,
+    address,
+    aligned_zeros,
+    clip,
+    intrinsic,
+    load,
+    load_within,
+    maximum,
+    minimum,
+    padded,
+    splat,
+    store,
+    store_rounded,
+    whole_lanes,
+)
+from fragdec.kernels.processor import DOT_PRODUCT, REGISTER_FLOATS
 
-ROWS = 6
-_COLUMNS = 2 * LANES
+MOST_STEPS = 127
+# A tile of sums takes 12 of AVX2's 16 registers, 12 of AVX-512's 32, and 24 of NEON's 32.
+_ROWS, _COLUMNS = 6, max(2 * REGISTER_FLOATS, LANES)
+_STRETCH = 32 * _ROWS  # So many rows stay in the cache while all the weights pass.
 
 
 class Layer(NamedTuple):
-    weights: np.ndarray  # (column blocks, taps, inputs, _COLUMNS)
-    bias: np.ndarray  # (outputs,)
+    weights: np.ndarray  # (column blocks, taps, words, _COLUMNS, inputs in a word)
+    scale: np.ndarray  # (outputs,), of the sums
+    bias: np.ndarray
+    input_scale: float  # An input becomes `clip(input * input_scale, -input_bound, input_bound) + input_offset`.
+    input_bound: float
+    input_offset: float
 
 
-def pack_layer(weights: np.ndarray, bias: np.ndarray) -> Layer:
-    """From (taps, inputs, outputs), where the outputs are a multiple of 32."""
+def in_steps(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Weights of (taps, inputs, outputs) in 8 bits, and each output's step."""
+    step = np.maximum(np.abs(weights).max(axis=(0, 1)) / MOST_STEPS, 1e-12).astype(np.float32)
+    return np.round(weights / step).astype(np.int8), step
+
+
+def pack_layer(weights: np.ndarray, bias: np.ndarray, input_step: float | None = None) -> Layer:
+    """From (taps, inputs, outputs), where the outputs are a multiple of 32.
+
+    With an `input_step`, the inputs and the weights are rounded to 8 bits if the processor can gain by it.
+    """
     taps, inputs, outputs = weights.shape
-    return Layer(
-        padded(weights.reshape(taps, inputs, outputs // _COLUMNS, _COLUMNS).transpose(2, 0, 1, 3)), padded(bias)
-    )
+    dtype, scale, rounding = np.dtype(np.float32), np.ones(outputs), (1.0, np.inf, 0.0)
+    if input_step and DOT_PRODUCT:
+        weights, step = in_steps(weights)
+        dtype, scale = np.dtype(DOT_PRODUCT.dtype), step * input_step
+        rounding = 1 / input_step, float(MOST_STEPS), float(DOT_PRODUCT.offset)
+        bias = bias - DOT_PRODUCT.offset * weights.sum(axis=(0, 1)) * scale
+    filled = np.pad(weights, ((0, 0), (0, whole_lanes(inputs) - inputs), (0, 0)))
+    words = filled.reshape(taps, -1, 4 // dtype.itemsize, outputs // _COLUMNS, _COLUMNS).transpose(3, 0, 1, 4, 2)
+    packed = aligned_zeros(*words.shape[:-1], 1).view(dtype)
+    packed[:] = words
+    return Layer(packed, padded(scale), padded(bias), *rounding)
+
+
+def convolve(
+    layer: Layer, source: np.ndarray, limits: tuple[float, float], dilation: int = 1, residual: bool = False
+) -> np.ndarray:
+    """`max(bias + sum_k source[t + (k - taps // 2) * dilation] @ weights[k], limits[0])`, at most `limits[1]`.
+
+    `source` is float32, and zero past its ends. A `residual` layer adds to `source` itself, before the upper limit.
+    """
+    _, taps, words, _, per_word = layer.weights.shape
+    operands = np.empty((len(source) + (taps - 1) * dilation + _ROWS, words * per_word), layer.weights.dtype)
+    target = source if residual else np.empty((len(source), len(layer.bias)), np.float32)
+    _convolve(*layer, source, operands, np.empty((_ROWS, _COLUMNS), np.float32), target, *limits, dilation, residual)
+    return target
 
 
 @kernel
-def convolve(
-    layer: Layer,
+def _convolve(
+    weights: np.ndarray,
+    scale: np.ndarray,
+    bias: np.ndarray,
+    input_scale: float,
+    input_bound: float,
+    input_offset: float,
     source: np.ndarray,
+    operands: np.ndarray,
+    tile: np.ndarray,
     target: np.ndarray,
-    first: int,
-    stop: int,
+    lowest: float,
+    highest: float,
     dilation: int,
-    limits: tuple[float, float],
     residual: bool,
 ) -> None:
-    """Set `target[t] = max(bias + sum_k source[t + (k - taps // 2) * dilation] @ weights[k], limits[0])`.
+    for row in range(len(operands)):
+        t = row - weights.shape[1] // 2 * dilation
+        for i in range(0, operands.shape[1], LANES):
+            value = load_within(source, (t, i), 0.0) * input_scale if 0 <= t < len(source) else splat(0.0)
+            store_rounded(operands, (row, i), clip(value, -input_bound, input_bound) + input_offset)
+    for first in range(0, len(source), _STRETCH):
+        for block in range(len(weights)):
+            for t in range(first, min(first + _STRETCH, len(source)), _ROWS):
+                _multiply(weights, block, operands, t, dilation, tile)
+                for k in range(min(_ROWS, len(source) - t)):
+                    for j in range(0, _COLUMNS, LANES):
+                        c = block * _COLUMNS + j
+                        value = maximum(load(tile, (k, j)) * load(scale, (c,)) + load(bias, (c,)), lowest)
+                        if residual:
+                            value += load(target, (t + k, c))
+                        store(target, (t + k, c), minimum(value, highest))
 
-    That is for `t` from `first` to `stop`, plus `source[t]` if `residual`, and at most `limits[1]`. Rows outside that
-    range must be zero in `source`, as far as the taps reach and ROWS more.
+
+@intrinsic
+def _multiply(_: Any, weights: Any, block: Any, operands: Any, t: Any, dilation: Any, tile: Any) -> Any:
+    """Set `tile[k]` to the sum over the taps of `operands[t + k + tap * dilation] @ weights[block, tap]`.
+
+    It is written for LLVM, because the number of sums and their type depend on the processor.
     """
-    weights = layer.weights
-    taps = weights.shape[1]
-    for block in range(len(weights)):
-        column = block * _COLUMNS
-        for t in range(first, stop, ROWS):
-            a = b = c = d = e = f = (load(layer.bias, (column,)), load(layer.bias, (column + LANES,)))
-            for tap in range(taps):
-                row = np.uint64(t + (tap - taps // 2) * dilation)
-                if row + ROWS <= first or row >= stop:
-                    continue
-                for i in range(weights.shape[2]):
-                    w = load(weights, (block, tap, i, 0)), load(weights, (block, tap, i, LANES))
-                    a, b, c = (
-                        _add(a, source, row, 0, i, w),
-                        _add(b, source, row, 1, i, w),
-                        _add(c, source, row, 2, i, w),
-                    )
-                    d, e, f = (
-                        _add(d, source, row, 3, i, w),
-                        _add(e, source, row, 4, i, w),
-                        _add(f, source, row, 5, i, w),
-                    )
-            for k, sums in enumerate((a, b, c, d, e, f)):
-                if t + k < stop:
-                    _finish(sums[0], source, target, t + k, column, limits, residual)
-                    _finish(sums[1], source, target, t + k, column + LANES, limits, residual)
+    dot = None if weights.dtype == types.float32 else DOT_PRODUCT
+    width = dot.words if dot else REGISTER_FLOATS
+    word = ir.IntType(32) if dot else ir.FloatType()
+    register, floats = ir.VectorType(word, width), ir.VectorType(ir.FloatType(), width)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        number = ir.IntType(64)
+
+        def pointer(argument: int, kind: Any, *index: Any) -> Any:
+            index = tuple(number(i) if isinstance(i, int) else i for i in index)
+            return address(context, builder, signature.args[argument], arguments[argument], index, kind)
+
+        _, block, _, t, dilation, _ = arguments
+        shape = context.make_array(weights)(context, builder, arguments[0]).shape
+        taps, words = cgutils.unpack_tuple(builder, shape)[1:3]
+        columns = range(0, _COLUMNS, width)
+        sums = {(k, j): cgutils.alloca_once_value(builder, register(None)) for k in range(_ROWS) for j in columns}
+        for one in sums.values():
+            builder.store(register(None), one)
+        with cgutils.for_range(builder, taps) as tap, cgutils.for_range(builder, words) as i:
+            row = builder.add(t, builder.mul(tap.index, dilation))
+            place = builder.mul(i.index, number(32 // weights.dtype.bitwidth))
+            ws = [builder.load(pointer(0, register, block, tap.index, i.index, j, 0), align=4) for j in columns]
+            for k in range(_ROWS):
+                x = builder.load(pointer(2, word, builder.add(row, number(k)), place), align=1)
+                x = builder.insert_element(register(ir.Undefined), x, ir.IntType(32)(0))
+                x = builder.shuffle_vector(x, x, ir.VectorType(ir.IntType(32), width)(None))
+                for j, w in zip(columns, ws, strict=True):
+                    builder.store(_add_products(builder, builder.load(sums[k, j]), x, w), sums[k, j])
+        for (k, j), one in sums.items():
+            value = builder.sitofp(builder.load(one), floats) if dot else builder.load(one)
+            builder.store(value, pointer(5, floats, k, j), align=4)
+
+    return types.void(weights, types.int64, operands, types.int64, types.int64, tile), generate
 
 
-@inner
-def _add(
-    sums: tuple[Lanes, Lanes], source: np.ndarray, row: np.uint64, k: int, i: int, w: tuple[Lanes, Lanes]
-) -> tuple[Lanes, Lanes]:
-    x = source[row + np.uint64(k), np.uint64(i)]
-    return sums[0] + x * w[0], sums[1] + x * w[1]
-
-
-@inner
-def _finish(
-    sums: Lanes,
-    source: np.ndarray,
-    target: np.ndarray,
-    t: int,
-    column: int,
-    limits: tuple[float, float],
-    residual: bool,
-) -> None:
-    value = maximum(sums, limits[0])
-    store(target, (t, column), minimum(value + load(source, (t, column)) if residual else value, limits[1]))
+def _add_products(builder: Any, sums: Any, x: Any, w: Any) -> Any:
+    if sums.type.element == ir.FloatType():
+        return builder.fadd(sums, builder.fmul(x, w, flags=("contract",)), flags=("contract",))
+    assert DOT_PRODUCT
+    bits = 8 * np.dtype(DOT_PRODUCT.dtype).itemsize
+    # Older versions of LLVM declare VNNI's operands as whole words, and newer ones still accept that.
+    kind = x.type if "vpdp" in DOT_PRODUCT.intrinsic else ir.VectorType(ir.IntType(bits), x.type.count * 32 // bits)
+    arguments = [sums] * DOT_PRODUCT.accumulates + [builder.bitcast(x, kind), builder.bitcast(w, kind)]
+    declared = ir.FunctionType(sums.type, [one.type for one in arguments])
+    result = builder.call(cgutils.get_or_insert_function(builder.module, declared, DOT_PRODUCT.intrinsic), arguments)
+    return result if DOT_PRODUCT.accumulates else builder.add(sums, result)

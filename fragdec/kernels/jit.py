@@ -11,6 +11,7 @@ from fragdec.kernels.sources import kernels_digest
 from fragdec.progress import log
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 class _Announcer(event.Listener):
@@ -47,7 +48,7 @@ class _Cache(caching.FunctionCache):
 
 def kernel(function: Function) -> Function:
     """Compile on first use, and keep the machine code on disk."""
-    compiled: Any = numba.njit(function, nogil=True, error_model="numpy")
+    compiled: Any = numba.njit(function, nogil=True, **_OPTIONS)
     with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
         compiled._cache = _Cache(function)
     return cast(Function, compiled)
@@ -55,5 +56,5 @@ def kernel(function: Function) -> Function:
 
 def inner(function: Function) -> Function:
     """Part of a kernel's inner loop. It is inlined and counts no references, so it must not allocate."""
-    options: dict[str, Any] = {"forceinline": True, "error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True}
-    return cast(Function, numba.njit(function, **options))
+    options: dict[str, Any] = {"forceinline": True, "_nrt": False, "no_cpython_wrapper": True}
+    return cast(Function, numba.njit(function, **_OPTIONS, **options))

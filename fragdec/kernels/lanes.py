@@ -2,9 +2,11 @@
 
 numba's own vectoriser gives up on `exp` and on sums held in registers. A `Lanes` value is an LLVM vector, which
 becomes one AVX-512 register, two AVX2 registers or four NEON registers. `+ - * /` work on it, with scalars too, and
-multiplies fuse with adds. `load` and `store` check no bounds: pad the last axis with `padded`.
+multiplies fuse with adds. `load` and `store` check no bounds: pad the last axis with `padded`, or use `load_within`
+and `store_within`, which stop at its end.
 """
 
+import ctypes
 import math
 import operator
 from collections.abc import Callable
@@ -14,7 +16,7 @@ import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
-from numba.extending import models, overload, register_model
+from numba.extending import models, register_model
 
 from fragdec.kernels.jit import inner, kernel
 
@@ -32,18 +34,24 @@ def whole_lanes(count: int) -> int:
     return -(-count // LANES) * LANES
 
 
-def aligned_zeros(*shape: int) -> np.ndarray:
+def aligned_empty(*shape: int) -> np.ndarray:
     """A float32 array that starts on a cache line, so that no load straddles two."""
-    size = 4 * math.prod(shape)
-    memory = np.zeros(size + _ALIGNMENT, np.uint8)
-    start = -memory.ctypes.data % _ALIGNMENT
-    return memory[start : start + size].view(np.float32).reshape(shape)
+    size = math.prod(shape)
+    memory = np.empty(size + LANES, np.float32)
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(memory.data)) % _ALIGNMENT // 4  # Faster than `memory.ctypes`.
+    return memory[start : start + size].reshape(shape)
+
+
+def aligned_zeros(*shape: int) -> np.ndarray:
+    array = aligned_empty(*shape)
+    array.fill(0)
+    return array
 
 
 def padded(array: np.ndarray, fill: float = 0.0) -> np.ndarray:
     """An aligned float32 copy whose last axis is filled up to whole lanes."""
     *leading, count = array.shape
-    copy = aligned_zeros(*leading, whole_lanes(count))
+    copy = aligned_empty(*leading, whole_lanes(count))
     copy[..., :count] = array
     copy[..., count:] = fill
     return copy
@@ -71,12 +79,20 @@ def _broadcast(context: Any, builder: Any, value: Any, numba_type: Any) -> Any:
     return builder.shuffle_vector(first, first, _INTEGERS(0))
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    array_type, index_type = signature.args[:2]
-    array = context.make_array(array_type)(context, builder, arguments[0])
-    indices = zip(cgutils.unpack_tuple(builder, arguments[1]), index_type, strict=True)
-    index = [context.cast(builder, value, kind, types.intp) for value, kind in indices]
-    return builder.bitcast(cgutils.get_item_pointer(context, builder, array_type, array, index), _FLOATS.as_pointer())
+def address(context: Any, builder: Any, array_type: Any, array: Any, index: Any, kind: Any) -> Any:
+    """For intrinsics: a pointer to a value of the LLVM type `kind`, at `array[index]`."""
+    array = context.make_array(array_type)(context, builder, array)
+    return builder.bitcast(cgutils.get_item_pointer(context, builder, array_type, array, index), kind.as_pointer())
+
+
+def _index(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
+    indices = zip(cgutils.unpack_tuple(builder, arguments[1]), signature.args[1], strict=True)
+    return [context.cast(builder, value, kind, types.intp) for value, kind in indices]
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any = _FLOATS) -> Any:
+    index = _index(context, builder, signature, arguments)
+    return address(context, builder, signature.args[0], arguments[0], index, kind)
 
 
 def _holds_lanes(array: Any, index: Any) -> bool:
@@ -101,6 +117,55 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     return (types.void(array, index, _lanes), generate) if _holds_lanes(array, index) else None
 
 
+def _masked(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
+    """The address, the alignment, and which lanes lie before the end of the last axis."""
+    shape = context.make_array(signature.args[0])(context, builder, arguments[0]).shape
+    room = builder.sub(cgutils.unpack_tuple(builder, shape)[-1], _index(context, builder, signature, arguments)[-1])
+    room = builder.insert_element(_INTEGERS(ir.Undefined), builder.trunc(room, ir.IntType(32)), ir.IntType(32)(0))
+    inside = builder.icmp_signed("<", _INTEGERS(list(range(LANES))), builder.shuffle_vector(room, room, _INTEGERS(0)))
+    return [_address(context, builder, signature, arguments), ir.IntType(32)(4), inside]
+
+
+def _call(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), arguments)
+
+
+@intrinsic
+def load_within(_: Any, array: Any, index: Any, fill: Any) -> Any:
+    """As `load`, with `fill` in the lanes past the end of the last axis."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        others = _broadcast(context, builder, arguments[2], fill)
+        place = _masked(context, builder, signature, arguments)
+        return _call(builder, f"masked.load.v{LANES}f32.p0", _FLOATS, [*place, others])
+
+    return (_lanes(array, index, fill), generate) if _holds_lanes(array, index) else None
+
+
+@intrinsic
+def store_within(_: Any, array: Any, index: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        place = _masked(context, builder, signature, arguments)
+        _call(builder, f"masked.store.v{LANES}f32.p0", ir.VoidType(), [arguments[2], *place])
+
+    return (types.void(array, index, _lanes), generate) if _holds_lanes(array, index) else None
+
+
+@intrinsic
+def store_rounded(_: Any, array: Any, index: Any, value: Any) -> Any:
+    """As `store`, into float32 or into integers of 8 or 16 bits, which keep the nearest integer's low bits."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        value = arguments[2]
+        if array.dtype != types.float32:
+            bits = builder.bitcast(builder.fadd(value, _FLOATS(1.5 * 2**23)), _INTEGERS)
+            value = builder.trunc(bits, ir.VectorType(ir.IntType(array.dtype.bitwidth), LANES))
+        builder.store(value, _address(context, builder, signature, arguments, value.type), align=1)
+
+    return types.void(array, index, _lanes), generate
+
+
 def _lanewise(build: Callable[..., Any]) -> Any:
     """A code generator that broadcasts its scalar arguments, and hands all of them to `build`."""
 
@@ -115,16 +180,19 @@ def _unary(build: Callable[..., Any], result: Any = _lanes) -> Any:
     return intrinsic(lambda _, a: (result(a), _lanewise(build)))
 
 
-def _binary(build: Callable[..., Any]) -> Any:
-    return intrinsic(lambda _, a, b: (_lanes(a, b), _lanewise(build)))
+def _extreme(build: Callable[..., Any]) -> Any:
+    """Of two plain float32 numbers it is a plain number, so that one function can serve for both kinds."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return build(builder, *arguments)
+
+    return intrinsic(
+        lambda _, a, b: (a(a, b), generate) if a == b == types.float32 else (_lanes(a, b), _lanewise(build))
+    )
 
 
 def _llvm(name: str) -> Callable[..., Any]:
-    def build(builder: Any, a: Any) -> Any:
-        kind = ir.FunctionType(_FLOATS, [_FLOATS])
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32"), [a])
-
-    return build
+    return lambda builder, a: _call(builder, f"{name}.v{LANES}f32", _FLOATS, [a])
 
 
 def _folded(combine: Callable[..., Any]) -> Callable[..., Any]:
@@ -141,25 +209,37 @@ def _larger(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
-def _overload_operator(symbol: Any, instruction: str) -> None:
-    apply = _binary(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=("contract",)))
+def _smaller(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
 
-    @overload(symbol, jit_options={"forceinline": True})
-    def _(a: Any, b: Any) -> Any:
-        def implementation(a: Any, b: Any) -> Any:
-            return apply(a, b)
 
-        return implementation if _lanes in (a, b) else None
+def _clipped(builder: Any, a: Any, low: Any, high: Any) -> Any:
+    return _smaller(builder, _larger(builder, a, low), high)
+
+
+def _extend(function: Any, build: Callable[..., Any]) -> None:
+    """Let a built-in of two arguments take Lanes. An `overload` would compile a function for each pair of types."""
+    extending.type_callable(function)(lambda _: lambda a, b: _lanes if _lanes in (a, b) else None)
+    for other in (types.Number, types.Boolean):
+        extending.lower_builtin(function, _LanesType, other)(_lanewise(build))
+        extending.lower_builtin(function, other, _LanesType)(_lanewise(build))
+    extending.lower_builtin(function, _LanesType, _LanesType)(_lanewise(build))
+
+
+def _contracted(instruction: str) -> Callable[..., Any]:
+    return lambda builder, a, b: getattr(builder, instruction)(a, b, flags=("contract",))
 
 
 for _name, _instruction in (("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fdiv")):
-    _overload_operator(getattr(operator, _name), _instruction)
-    _overload_operator(getattr(operator, "i" + _name), _instruction)
+    _extend(getattr(operator, _name), _contracted(_instruction))
+    _extend(getattr(operator, "i" + _name), _contracted(_instruction))
 
 splat = _unary(lambda builder, a: a)
 sqrt = _unary(_llvm("sqrt"))
-maximum = _binary(_larger)
-minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+absolute = _unary(_llvm("fabs"))
+maximum = _extreme(_larger)
+minimum = _extreme(_smaller)
+clip = intrinsic(lambda _, a, low, high: (_lanes(a, low, high), _lanewise(_clipped)))
 total = _unary(_folded(lambda builder, a, b: builder.fadd(a, b)), types.float32)
 largest = _unary(_folded(_larger), types.float32)
 
@@ -197,6 +277,24 @@ def exp2(x: Lanes) -> Lanes:
     f = x - (rounded - _ROUNDER)
     fraction = 0.99999926 + f * (0.69312181 + f * (0.24024745 + f * (0.05591786 + f * 0.00957010)))
     return fraction * _low_bits_as_exponent(rounded)
+
+
+_SQRT_HALF_BITS = 0x3F3504F3
+_exponent = _on_bits(  # Of the nearest power of 2.
+    lambda builder, bits: builder.sitofp(
+        builder.ashr(builder.sub(bits, _INTEGERS(_SQRT_HALF_BITS)), _INTEGERS(23)), _FLOATS
+    )
+)
+
+
+@inner
+def log2(x: Lanes) -> Lanes:
+    """To within rounding, for x from 2**-126 to 2**126."""
+    exponent = _exponent(x)
+    fraction = x * _low_bits_as_exponent(_ROUNDER - exponent)
+    s = (fraction - 1.0) / (fraction + 1.0)
+    square = s * s
+    return exponent + s * (2.88539008 + square * (0.96179669 + square * (0.57707802 + square * 0.43)))
 
 
 @kernel

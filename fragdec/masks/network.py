@@ -1,22 +1,23 @@
 """The mask networks: a dilated convolutional network from energy, periodicity and onsets to Evidence, and its file."""
 
+import math
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import log_softmax
 
 from fragdec.cues.harmonics import BINS, harmonics_db
 from fragdec.formats.archive import holds, read_archive, write_archive
 from fragdec.frontend.decibels import SILENT_DB
 from fragdec.frontend.grid import FrontEnd
 from fragdec.frontend.regridding import regrid_channels
-from fragdec.kernels.convolution import ROWS, convolve, pack_layer
-from fragdec.kernels.convolution import Layer as PackedLayer
-from fragdec.kernels.lanes import aligned_zeros
-from fragdec.masks.evidence import PHONE_CLASSES, WORD_CLASSES, Evidence, sigmoid
+from fragdec.kernels.convolution import MOST_STEPS, convolve, in_steps, pack_layer
+from fragdec.kernels.jit import kernel
+from fragdec.kernels.lanes import LANES, clip, largest, load, maximum, minimum, splat, store
+from fragdec.masks.activations import log_softmax, softmax, softplus
+from fragdec.masks.evidence import PHONE_CLASSES, WORD_CLASSES, Evidence
 from fragdec.masks.permutation import crossed_frames
 from fragdec.resources import BUNDLED
 from fragdec.scene import Scene
@@ -31,9 +32,10 @@ RANGE_DB = 70.0
 # In a bounded network, the inputs and the hidden values fit 8 bits in these steps.
 INPUT_STEP = 1 / 32
 HIDDEN_STEP = 0.1
-MOST_STEPS = 127
 HIDDEN_BOUND = MOST_STEPS * HIDDEN_STEP
 HEAD_CLASSES = {1: WORD_CLASSES, 2: PHONE_CLASSES}  # By the number of voices.
+_CHANNELS = FRONT_END.channels
+_UNLIMITED = (-np.inf, np.inf)
 _BOUNDED_RANGE_DB = 89.0  # Quiet speech still shows beside a sound that is 40 dB louder.
 
 Layer = tuple[np.ndarray, np.ndarray]  # Weights of (taps, inputs, outputs), and a bias.
@@ -68,17 +70,50 @@ def input_count(voices: int) -> int:
 
 def network_inputs(scene: Scene, voices: int, bounded: bool = True) -> np.ndarray:
     """(frames, inputs), each of about unit size. To tell two voices apart, it also gets the resolved harmonics."""
-    reference, range_db = scene.reference_db, _BOUNDED_RANGE_DB if bounded else RANGE_DB
-    levels_db, floor_db = (np.maximum(part - reference, -range_db) for part in (scene.ratemap, scene.floor_db))
-    audible = np.minimum((levels_db + range_db) / 10, 1)  # Digital silence has no periodicity and no onsets.
-    pitch_hz, strength, agreement = scene.periodicity
-    strength = strength.T * audible.max(axis=1, keepdims=True)
-    parts = [(levels_db + 30) / 15, (levels_db - floor_db) / 15, scene.change_db * audible / 8]
-    parts += [*(agreement * audible), 3 * strength * np.log2(pitch_hz.T / 150), 3 * strength]
+    scene = scene.on(FRONT_END)
+    range_db, bound = (_BOUNDED_RANGE_DB, MOST_STEPS * INPUT_STEP) if bounded else (RANGE_DB, np.inf)
+    inputs = np.empty((scene.shape[0], input_count(voices)), np.float32)
+    levels = scene.ratemap, scene.floor_db, scene.change_db, scene.reference_db
+    _fill_inputs(*levels, *scene.periodicity, range_db, bound, inputs)
     if voices > 1:
-        parts.append(harmonics_db(scene.waveform, scene.front_end, reference - range_db) / 8)
-    inputs = np.hstack(parts)
-    return inputs.clip(-MOST_STEPS * INPUT_STEP, MOST_STEPS * INPUT_STEP, inputs) if bounded else inputs
+        fine_db = harmonics_db(scene.waveform, FRONT_END, scene.reference_db - range_db)
+        (fine_db / 8).clip(-bound, bound, inputs[:, -BINS:])
+    return inputs
+
+
+@kernel
+def _fill_inputs(
+    ratemap: np.ndarray,
+    floor_db: np.ndarray,
+    change_db: np.ndarray,
+    reference_db: np.ndarray,
+    pitch_hz: np.ndarray,
+    strength: np.ndarray,
+    agreement: np.ndarray,
+    range_db: float,
+    bound: float,
+    inputs: np.ndarray,
+) -> None:
+    for t in range(len(inputs)):
+        most_audible = splat(0.0)
+        for c in range(0, _CHANNELS, LANES):
+            level_db = maximum(load(ratemap, (t, c)) - reference_db[t, 0], -range_db)
+            height_db = level_db - maximum(load(floor_db, (t, c)) - reference_db[t, 0], -range_db)
+            audible = minimum((level_db + range_db) * 0.1, 1.0)  # Digital silence has no periodicity and no onsets.
+            most_audible = maximum(most_audible, audible)
+            parts = (
+                (level_db + 30.0) * (1 / 15),
+                height_db * (1 / 15),
+                load(change_db, (t, c)) * audible * (1 / 8),
+                load(agreement, (0, t, c)) * audible,
+                load(agreement, (1, t, c)) * audible,
+            )
+            for k in range(5):
+                store(inputs, (t, k * _CHANNELS + c), clip(parts[k], -bound, bound))
+        for track in range(2):  # Its height in octaves, and its strength.
+            voicing = 3.0 * strength[track, t] * largest(most_audible)
+            inputs[t, 5 * _CHANNELS + track] = min(max(voicing * math.log2(pitch_hz[track, t] / 150), -bound), bound)
+            inputs[t, 5 * _CHANNELS + 2 + track] = min(voicing, bound)
 
 
 class Network:
@@ -111,58 +146,47 @@ class Network:
             raise ValueError("the network's dilations must be whole numbers from 1 to 256")
         self.layers, self.dilations, self.voices, self.provenance = list(layers), list(dilations), voices, provenance
         self.head, self.bounded = list(head), bounded
-        self._packed, self._packed_head = ([pack_layer(*layer) for layer in part] for part in (layers, head))
+        steps = [INPUT_STEP] + [HIDDEN_STEP] * (len(shapes) - 1) if bounded else [None] * len(shapes)
+        packed = [pack_layer(*layer, step) for layer, step in zip((*layers, *head), steps, strict=True)]
+        self._packed, self._packed_head = packed[: len(layers)], packed[len(layers) :]
         self._places = Outputs.of(voices)
 
     def __call__(self, scene: Scene) -> Evidence:
         heard, places = scene.on(FRONT_END), self._places
         raw, classes = self.outputs(network_inputs(heard, self.voices, self.bounded))
         outputs = raw if heard is scene else regrid_channels(raw, FRONT_END.centres_hz, scene.centres_hz)
-        speech, depth_db = _masks(outputs[places.log_odds]), DEPTH_UNIT_DB * _softplus(outputs[places.depths])
+        speech, depth_db = softmax(outputs[places.log_odds]), DEPTH_UNIT_DB * softplus(outputs[places.depths])
         if self.voices == 1:
             return Evidence(speech, depth_db, outputs[places.affinities], None if classes is None else classes[0])
         # The inputs are relative to the loudest sound nearby, so they cannot show a long stretch of digital silence.
-        silent = scene.ratemap < SILENT_DB + 1
-        speech, depth_db = np.where(silent, 0, speech), np.where(silent, RANGE_DB, depth_db)
+        masks, silent = speech if heard is scene else softmax(raw[places.log_odds]), scene.ratemap < SILENT_DB + 1
+        if silent.any():
+            speech, depth_db = np.where(silent, 0, speech), np.where(silent, RANGE_DB, depth_db)
         evidence = Evidence(speech, depth_db, outputs[places.affinities], phones=classes)
-        return evidence.exchanged(crossed_frames(heard, _masks(raw[places.log_odds]), raw[places.embedding][0]))
+        return evidence.exchanged(crossed_frames(heard, masks, raw[places.embedding][0]))
 
     def outputs(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         """(outputs, frames, channels), and the head's log posteriors, (voices, frames, classes)."""
-        (frame_count, size), first = inputs.shape, max(self.dilations)
-        stop = first - (-frame_count // STRIDE)
-        rows = stop + first + ROWS
-        pairs = aligned_zeros(rows, STRIDE * size)
-        pairs[first:stop].reshape(-1, size)[:] = np.pad(inputs, ((0, -frame_count % STRIDE), (0, 0)), mode="edge")
-        bound = HIDDEN_BOUND if self.bounded else np.inf
-
-        def dense(layer: PackedLayer, source: np.ndarray, lowest: float, highest: float) -> np.ndarray:
-            target = aligned_zeros(rows, len(layer.bias))
-            convolve(layer, source, target, first, stop, 1, (lowest, highest), False)
-            return target
-
-        hidden = dense(self._packed[0], pairs, -bound, bound)
-        spare = aligned_zeros(*hidden.shape)
+        frame_count, bound = len(inputs), HIDDEN_BOUND if self.bounded else np.inf
+        pairs = np.concatenate([inputs, *[inputs[-1:]] * (-frame_count % STRIDE)], dtype=np.float32)
+        hidden = convolve(self._packed[0], pairs.reshape(-1, STRIDE * inputs.shape[1]), (-bound, bound))
         for layer, dilation in zip(self._packed[1:-1], self.dilations, strict=True):
-            convolve(layer, hidden, spare, first, stop, dilation, (0.0, bound), True)
-            hidden, spare = spare, hidden
-        result = dense(self._packed[-1], hidden, -np.inf, np.inf)
-        by_frame = result[first:stop].reshape(-1, self._places.size, FRONT_END.channels)[:frame_count]
-        cells = np.ascontiguousarray(by_frame.transpose(1, 0, 2))
+            hidden = convolve(layer, hidden, (0.0, bound), dilation, residual=True)
+        by_frame = convolve(self._packed[-1], hidden, _UNLIMITED).reshape(-1, self._places.size, _CHANNELS)
+        cells = np.ascontiguousarray(by_frame[:frame_count].transpose(1, 0, 2))
         if not self.head:
             return cells, None
-        logits = dense(self._packed_head[1], dense(self._packed_head[0], hidden, 0.0, bound), -np.inf, np.inf)
+        logits = convolve(self._packed_head[1], convolve(self._packed_head[0], hidden, (0.0, bound)), _UNLIMITED)
         count = len(HEAD_CLASSES[self.voices])
-        by_voice = logits[first:stop, : self.voices * count].reshape(-1, self.voices, count).swapaxes(0, 1)
-        return cells, log_softmax(by_voice, axis=2).repeat(STRIDE, 1)[:, :frame_count]
+        by_voice = logits[:, : self.voices * count].reshape(-1, self.voices, count).swapaxes(0, 1)
+        return cells, log_softmax(by_voice).repeat(STRIDE, 1)[:, :frame_count]
 
     def save(self, path: Path) -> None:
         """Weights are stored in 8 bits, with a step for each output."""
         arrays: dict[str, np.ndarray] = {}
         for k, (weights, bias) in enumerate([*self.layers, *self.head]):
-            step = np.maximum(np.abs(weights).max(axis=(0, 1)) / MOST_STEPS, 1e-12).astype(np.float32)
-            arrays[f"weights_{k}"] = np.round(weights / step).astype(np.int8)
-            arrays |= {f"step_{k}": step, f"bias_{k}": bias.astype(np.float32)}
+            arrays[f"weights_{k}"], arrays[f"step_{k}"] = in_steps(weights)
+            arrays[f"bias_{k}"] = bias.astype(np.float32)
         header = {"voices": self.voices, "dilations": self.dilations, "provenance": self.provenance}
         header |= {"bounded": self.bounded, "classes": HEAD_CLASSES[self.voices] if self.head else ()}
         write_archive(path, "network", FORMAT_VERSION, header, arrays)
@@ -184,17 +208,6 @@ class Network:
             return cls(layers[:count], *described, layers[count:], bool(header.get("bounded")))
 
         return read_archive(path, kind, FORMAT_VERSION, build)
-
-
-def _masks(log_odds: np.ndarray) -> np.ndarray:
-    """A softmax over the voices and the background."""
-    if len(log_odds) == 1:
-        return sigmoid(log_odds)
-    return np.exp(log_odds - np.logaddexp(np.logaddexp(*log_odds), 0))
-
-
-def _softplus(values: np.ndarray) -> np.ndarray:
-    return np.maximum(values, 0) + np.log1p(np.exp(-np.abs(values)))
 
 
 @cache

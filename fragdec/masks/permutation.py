@@ -4,6 +4,7 @@ import numpy as np
 
 from fragdec.cues.level import DEPTH_DB
 from fragdec.frontend.grid import FrontEnd
+from fragdec.kernels.jit import kernel
 from fragdec.scene import Scene
 
 SLICE_FRAMES = 4
@@ -20,10 +21,8 @@ def crossed_frames(scene: Scene, masks: np.ndarray, embeddings: np.ndarray) -> n
     starts = np.arange(0, len(embeddings), SLICE_FRAMES)
     weights = np.add.reduceat(audible_contrast(scene, *masks), starts)[:, None] / SLICE_FRAMES
     embeddings = weights * np.add.reduceat(embeddings, starts) / SLICE_FRAMES
-    crossed, so_far = np.zeros(len(embeddings), bool), np.zeros(embeddings.shape[1])
-    for t, own in enumerate(embeddings):  # At first, each slice follows those before it.
-        crossed[t] = own * EMBEDDING_WEIGHTS @ so_far < 0
-        so_far += -own if crossed[t] else own
+    crossed = np.empty(len(embeddings), bool)
+    _follow(embeddings.astype(np.float32, copy=False), np.zeros(_SIZE), crossed)
     for _ in range(_ROUNDS):
         when_crossed = np.where(crossed, 1, -1) @ embeddings / (weights.sum() + 1e-9)
         crossed = cheapest_crossings(embeddings @ (EMBEDDING_WEIGHTS * when_crossed), _SWAP_COST)
@@ -32,15 +31,35 @@ def crossed_frames(scene: Scene, masks: np.ndarray, embeddings: np.ndarray) -> n
 
 def audible_contrast(scene: Scene, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """(frames,), from 0 to 1: how much it matters which way round two masks are."""
-    return (np.abs(first - second) * np.clip((scene.ratemap - scene.reference_db + DEPTH_DB) / 20, 0, 1)).mean(axis=1)
+    audible = ((scene.ratemap - scene.reference_db + DEPTH_DB) / 20).clip(0, 1)
+    return np.einsum("tc,tc->t", np.abs(first - second), audible) / scene.shape[1]
 
 
 def cheapest_crossings(gains: np.ndarray, swap_cost: float) -> np.ndarray:
     """Which slices to cross, given what crossing each one gains. The slices are on the first axis."""
-    leads = gains.copy()
-    for t in range(1, len(leads)):
-        leads[t] += leads[t - 1].clip(-swap_cost, swap_cost)
-    crossed = leads > 0
-    for t in reversed(range(len(leads) - 1)):
-        crossed[t] = np.where(np.abs(leads[t]) > swap_cost, crossed[t], crossed[t + 1])
-    return crossed
+    leads = np.array(gains, float, order="C").reshape(len(gains), -1)
+    _settle(leads, float(swap_cost))
+    return leads.reshape(gains.shape) > 0
+
+
+@kernel
+def _follow(embeddings: np.ndarray, so_far: np.ndarray, crossed: np.ndarray) -> None:
+    """A first guess, in which each slice agrees with those before it."""
+    for t in range(len(embeddings)):
+        agreement = 0.0
+        for d in range(_SIZE):
+            agreement += embeddings[t, d] * EMBEDDING_WEIGHTS[d] * so_far[d]
+        crossed[t] = agreement < 0
+        for d in range(_SIZE):
+            so_far[d] += -embeddings[t, d] if agreement < 0 else embeddings[t, d]
+
+
+@kernel
+def _settle(leads: np.ndarray, swap_cost: float) -> None:
+    """Viterbi on the difference between two states' scores, for each column. The signs that it leaves are the path."""
+    for k in range(leads.shape[1]):
+        for t in range(1, len(leads)):
+            leads[t, k] += min(max(leads[t - 1, k], -swap_cost), swap_cost)
+        for t in range(len(leads) - 2, -1, -1):
+            if abs(leads[t, k]) <= swap_cost:
+                leads[t, k] = leads[t + 1, k]

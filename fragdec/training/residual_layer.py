@@ -11,6 +11,7 @@ import torch
 from numba.cpython.unsafe.numbers import trailing_zeros
 from scipy import sparse
 
+from fragdec.kernels.convolution import MOST_STEPS
 from fragdec.kernels.jit import inner, kernel
 from fragdec.kernels.lanes import (
     LANES,
@@ -24,7 +25,7 @@ from fragdec.kernels.lanes import (
     splat,
     store,
 )
-from fragdec.masks.network import HIDDEN_BOUND, HIDDEN_STEP, MOST_STEPS
+from fragdec.masks.network import HIDDEN_BOUND, HIDDEN_STEP
 
 HAS_NARROW_PRODUCTS = torch.backends.cpu.get_cpu_capability() == "AVX512"  # Of 8 and 16 bits.
 _TAPS = 3

@@ -4,6 +4,7 @@ import pytest
 from fragdec import Scene
 from fragdec.cues.correlogram import FIRST_LAG, LAG_COUNT, correlogram
 from fragdec.cues.level import speech_level_db
+from fragdec.frontend.gammatone import WAVE_LEAD
 
 TIMES_S = np.arange(8000) / 8000
 
@@ -18,12 +19,12 @@ def hiss(seconds):
 
 
 def test_the_correlogram_equals_its_plain_twin():
-    waves = np.random.default_rng(0).normal(size=(400, 32)).astype(np.float32)
+    waves = np.random.default_rng(0).normal(size=(WAVE_LEAD + 400, 32)).astype(np.float32)
     found = correlogram(waves, 6)
-    for t in range(2, 6):
-        now = waves[40 * t :][:120]
+    for t in range(6):
+        now = waves[WAVE_LEAD + 40 * t :][:120]
         for k in range(LAG_COUNT):
-            then = waves[40 * t - FIRST_LAG - k :][:120]
+            then = waves[WAVE_LEAD + 40 * t - FIRST_LAG - k :][:120]
             expected = (now * then).sum(0) / np.sqrt((now**2).sum(0) * (then**2).sum(0))
             np.testing.assert_allclose(found[t, k], expected, atol=1e-4)
 

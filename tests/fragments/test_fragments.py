@@ -6,7 +6,7 @@ from fragdec import Scene
 from fragdec.fragments.bands import band_fragments
 from fragdec.fragments.grouping import group_cells
 from fragdec.fragments.regions import Fragments
-from fragdec.fragments.schedule import fitting
+from fragdec.fragments.schedule import fitting, make_schedule
 from fragdec.masks.simple import ideal_binary_mask
 from fragdec.settings import Settings
 
@@ -67,3 +67,46 @@ def test_the_oracle_threshold_is_minus_three_db():
     noise = np.random.default_rng(0).normal(size=800)
     assert ideal_binary_mask(Scene(noise * 10 ** (-2.9 / 20), 8000), Scene(noise, 8000)).all()
     assert not ideal_binary_mask(Scene(noise * 10 ** (-3.1 / 20), 8000), Scene(noise, 8000)).any()
+
+
+def test_many_means_and_paintings_equal_scipys_and_numpys():
+    rng = np.random.default_rng(0)
+    fragments, grids = Fragments(rng.integers(-3, 9, (20, 26))), [rng.normal(size=s) for s in [(20, 26), (20, 1), 26]]
+    expected = [ndimage.mean(np.broadcast_to(grid, (20, 26)), fragments.ids, range(9)) for grid in grids]
+    means = fragments.means_of(grids)
+    np.testing.assert_allclose(means, expected, atol=1e-6)
+    np.testing.assert_allclose(fragments.paint(means, 7), np.where(fragments.ids < 0, 7, means[:, fragments.ids]))
+
+
+def test_a_schedule_lists_each_frames_open_fragments_in_order():
+    rng = np.random.default_rng(0)
+    start = np.sort(rng.integers(0, 40, 12))
+    stop = np.minimum(start + rng.integers(0, 9, 12), 40)
+    schedule, frames = make_schedule(40, start, stop), np.arange(40)[:, None]
+    is_open = (start <= frames) & (frames < stop)
+    assert schedule.fragment.tolist() == is_open.nonzero()[1].tolist()
+    assert schedule.first_piece.tolist() == [0, *is_open.sum(axis=1).cumsum()]
+    assert schedule.first_row.tolist() == [0, *(2 ** is_open.sum(axis=1)).cumsum()]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_grouping_equals_relabelling_whole_regions(seed):
+    rng, settings = (
+        np.random.default_rng(seed),
+        Settings(smallest=4, weakest_link=0.0, largest_difference=0.2, longest=6),
+    )
+    candidates, mask = rng.random((20, 16)) < 0.8, rng.random((20, 16))
+    links = rng.permutation(2 * mask.size).reshape(2, 20, 16) / 32 - 12
+    labels = np.arange(mask.size).reshape(mask.shape)
+    for axis, t, c in sorted(np.ndindex(links.shape), key=lambda edge: -links[edge]):
+        other = (t, c - 1) if axis else (t - 1, c)
+        if min(other) < 0 or not (candidates[t, c] and candidates[other]):
+            continue
+        a, b = labels == labels[t, c], labels == labels[other]
+        unlike = links[axis, t, c] < 0 or abs(mask[a].mean() - mask[b].mean()) > 0.2
+        if np.ptp(np.flatnonzero(a | b)) < 6 * 16 and not (unlike and min(a.sum(), b.sum()) >= 4):
+            labels[b] = labels[t, c]
+    expected = np.where(candidates & (np.bincount(labels.ravel())[labels] >= 4), labels, -1)
+    np.testing.assert_array_equal(
+        Fragments(group_cells(candidates, links, mask, settings)).ids, Fragments(expected).ids
+    )

@@ -22,6 +22,22 @@ def test_channel_levels_equal_scipys_fir_gammatones(rate):
             )
 
 
+@pytest.mark.parametrize("front_end", [FrontEnd(), FrontEnd("gammatone", 16000, 40, 50.0, 8000.0)])
+def test_the_filterbank_equals_four_plain_poles_even_as_it_rings_down(front_end):
+    rate, rng = front_end.sample_rate, np.random.default_rng(0)
+    samples = rng.normal(size=rate // 2) * np.repeat([1e-4, 1, 1e-3, 1, 1e-4], rate // 10)
+    centred = signal.lfilter([1, -1], [1, 2 * np.pi * 15 / rate - 1], samples - samples[0])
+    found_db = Scene(samples, rate, front_end).ratemap
+    for channel, centre_hz in enumerate(front_end.centres_hz):
+        width_hz, wave = 1.019 * 24.7 * (1 + 0.00437 * centre_hz), centred
+        pole = np.exp(2 * np.pi * (1j * centre_hz - width_hz) / rate)
+        for _ in range(4):
+            wave = signal.lfilter([1 - abs(pole)], [1, -pole], wave)
+        steps = 2 * np.square(np.abs(wave)).reshape(100, -1).mean(axis=1)
+        power = np.convolve(steps, [1, 3, 4, 4, 3, 1], "valid")[round(600 / (2 * np.pi * width_hz)) :: 2][:40] / 16
+        np.testing.assert_allclose(found_db[1:41, channel], 10 * np.log10(power), atol=0.01)
+
+
 @pytest.mark.parametrize("front_end", FRONT_ENDS)
 @pytest.mark.parametrize("recorded_at", [16000, 44100])
 def test_a_tone_lands_in_its_channel_at_its_level(front_end, recorded_at):

@@ -11,8 +11,7 @@ from fragdec.acoustic.gaussians import (
     pack_for_densities,
     pack_for_marginals,
 )
-from fragdec.kernels.convolution import ROWS, convolve, pack_layer
-from fragdec.kernels.lanes import LANES, aligned_zeros, exp2, largest, load, padded, splat, total
+from fragdec.kernels.lanes import LANES, exp2, largest, load, load_within, log2, padded, splat, store_within, total
 from fragdec.models.gmm import GMMs
 
 
@@ -60,15 +59,14 @@ def test_padded_arrays_are_aligned_and_filled():
     assert array[2].tolist() == [1] * 20 + [7] * 12
 
 
-@pytest.mark.parametrize(("frames", "dilation"), [(1, 1), (7, 2), (13, 8), (5, 8)])
-def test_the_convolution_equals_its_plain_twin(frames, dilation):
-    rng = np.random.default_rng(frames)
-    weights, bias = rng.normal(size=(3, 64, 64)), rng.normal(size=64)
-    source, target = (aligned_zeros(frames + 2 * dilation + ROWS, 64) for _ in range(2))
-    source[dilation : dilation + frames] = rng.normal(size=(frames, 64))
-    convolve(pack_layer(weights, bias), source, target, dilation, dilation + frames, dilation, (0.0, np.inf), True)
-    expected = source.copy()
-    expected[dilation : dilation + frames] += np.maximum(
-        bias + sum(source[k * dilation :][:frames] @ weights[k] for k in range(3)), 0
-    )
-    np.testing.assert_allclose(target, expected, atol=1e-4)
+@numba.njit
+def logarithms(values, result):
+    for i in range(0, len(values), LANES):
+        store_within(result, (i,), log2(load_within(values, (i,), 1.0)))
+
+
+def test_logarithms_are_numpys_and_stop_at_the_end_of_an_array():
+    values, memory = np.geomspace(1e-30, 1e30, 1001, dtype=np.float32), np.zeros(1020, np.float32)
+    logarithms(values, memory[:1001])
+    np.testing.assert_allclose(memory[:1001], np.log2(values.astype(float)), rtol=1e-7, atol=2e-7)
+    assert not memory[1001:].any()
