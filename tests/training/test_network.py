@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from fragdec import Decoder, Evidence, FragdecError
+from fragdec.kernels.convolution import MOST_STEPS
 from fragdec.masks.evidence import WORD_CLASSES
-from fragdec.masks.network import FIRST_NETWORK, Network, input_count, network_inputs
+from fragdec.masks.network import FIRST_NETWORK, INPUT_STEP, Network, input_count, network_inputs
 from fragdec.models.model import BUNDLED_MODEL, Model
 from fragdec.scene import Scene
 from fragdec.training.network_examples import NetworkExample
@@ -41,10 +42,12 @@ def test_the_residual_layer_and_its_gradients_are_those_of_pytorch(width, dilati
         assert (ours - theirs).norm() < 0.01 * theirs.norm()
 
 
-@pytest.mark.parametrize(("voices", "size"), [(1, 1), (1, 30), (2, 1)])
+@pytest.mark.parametrize(("voices", "size"), [(1, 6), (1, 30), (2, 6)])
 def test_a_stored_network_computes_what_pytorch_did_even_at_its_bounds(tmp_path, voices, size):
     torch.manual_seed(0)
-    trained, inputs = TorchNetwork(voices, 64, [1, 4], 5, 0.1).eval(), size * torch.randn(1, 90, input_count(voices))
+    trained, inputs = TorchNetwork(voices, 64, [1, 4], 5, 0.1).eval(), torch.randn(1, 90, input_count(voices))
+    inputs = inputs.clamp(-MOST_STEPS * INPUT_STEP, MOST_STEPS * INPUT_STEP)
+    trained.first.weight.detach().mul_(size)
     trained.exported().save(tmp_path / "network.npz")
     cells, classes = Network.load(tmp_path / "network.npz").outputs(inputs[0].numpy())
     with torch.no_grad():
