@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import fields
 from typing import Any, Literal, Self
 
-from pydantic import TypeAdapter, ValidationError, model_validator
+from pydantic import model_validator
 
 from fragdec.experiments.schema.fields import Located, NameOrPlugin, Table
 from fragdec.fragments.features import ONSETS, PERIODICITY
-from fragdec.settings import Settings
+from fragdec.settings import Settings, checked_values
 from fragdec.training.baselines import BaselineSettings
 
 LEFT_OUT_CUES = {"no-periodicity": PERIODICITY, "no-onsets": ONSETS}  # The priors that are fitted again without a cue.
@@ -56,10 +56,7 @@ class System(Table):
         for name, value in [*self.settings.items(), *tried]:
             if name not in {field.name for field in fields(kind)}:
                 raise ValueError(f"{name!r} is not a setting of {self.recogniser}")
-            try:
-                TypeAdapter(kind).validate_python({name: value})
-            except ValidationError as error:
-                raise ValueError(f"{name} = {value!r}: {error.errors()[0]['msg']}") from None
+            checked_values(kind, {name: value})
         return self
 
 
