@@ -1,8 +1,10 @@
 """From a decoder's arguments to its Pipeline."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+import zipfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,60 +14,165 @@ from fragdec.fragments.grouping import FragmentFunction, find_grouping
 from fragdec.fragments.prior import PriorFunction, find_prior
 from fragdec.masks.estimators import MaskEstimator, MaskFunction, find_estimator
 from fragdec.masks.weights import CueWeights, bundled_weights
-from fragdec.models.grammar import Grammar
+from fragdec.models.grammar import Grammar, word_loop
+from fragdec.models.lexicon import folded, read_pronunciations, typed_words
 from fragdec.models.model import Model
 from fragdec.pipeline import Pipeline
-from fragdec.settings import Method, Settings
+from fragdec.resources import BUNDLED
+from fragdec.settings import AnySettings, Method, changes_in, find_preset
 from fragdec.talkers import Talker
+from fragdec.vocabulary import Lexicon, Vocabulary, names_in, vocabulary_of
 
 ModelOrPath = Model | str | os.PathLike[str]
 GrammarOrPath = Grammar | str | os.PathLike[str]
 AnyMask = str | Path | MaskFunction | MaskEstimator
-AnySettings = Settings | Mapping[str, Any]
 
+BUNDLED_MODELS = ("digits", "english")
 MAX_MODELS = 200
 MAX_STATES_FOR_TWO = 4000
 MOST_OPEN_FOR_TWO = 3  # Each one more makes the search four times as large.
 
 
-def build_pipeline(
-    models: Sequence[Model],
-    sources: int,
-    *,
-    mask: AnyMask,
-    method: Method,
-    grammar: GrammarOrPath | None,
-    exact: bool,
-    fragments: str | FragmentFunction | None,
-    settings: AnySettings | None,
-    min_confidence: float | None,
-    beam: float | None = None,
-    prior: str | PriorFunction | None = None,
-    weights: CueWeights | None = None,
-) -> Pipeline:
-    if method != "fragments" and (fragments or prior):
-        raise FragdecError(f"the method {method!r} uses no fragments and no prior")
-    weights, grammar = weights or bundled_weights(), as_grammar(grammar)
-    estimator = find_estimator("none" if method == "none" else mask, sources, weights)
-    digits = all(model.knows_only_digits for model in models)
-    chosen = estimator.defaults.settings(method, digits).updated(settings)
-    named = {"beam": beam, "min_confidence": min_confidence}
-    chosen = chosen.updated({name: value for name, value in named.items() if value is not None})
-    if sources > 1:
-        chosen = replace(chosen, most_open=min(chosen.most_open, MOST_OPEN_FOR_TWO))
-    talkers = [Talker.of(AcousticModel(model, chosen), grammar) for model in models]
-    states = max(max(len(graph.model_state) - 1, len(acoustic.model.topology.stay)) for acoustic, graph in talkers)
-    if sources > 1 and states > MAX_STATES_FOR_TWO:
-        raise FragdecError(
-            f"the model or grammar has {states} states, and the limit for two talkers is {MAX_STATES_FOR_TWO}"
-        )
-    grouping = find_grouping(fragments, weights, chosen, sources) if method == "fragments" else None
-    prior_weights = (bundled_weights().priors | weights.priors)[estimator.defaults.prior]
-    return Pipeline(talkers, estimator, grouping, find_prior(prior, prior_weights, chosen), chosen, exact, grammar)
+@dataclass(eq=False, repr=False, kw_only=True)
+class Arguments:
+    """Those that both decoders take, as they were given. Decoder's docstring explains them."""
+
+    words: str | Iterable[str] | None = None
+    lexicon: str | os.PathLike[str] | None = None
+    grammar: GrammarOrPath | None = None
+    mask: AnyMask | None = None
+    method: Method = "fragments"
+    fragments: str | FragmentFunction | None = None
+    settings: AnySettings | None = None
+    min_confidence: float | None = None
+    exact: bool = False
+    allow_oracles: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class PipelineBuilder:
+    """Each file that the arguments name is read once, for however many vocabularies."""
+
+    given: Arguments
+    models: Sequence[Model]  # With none, a bundled one is picked to suit the words.
+    sources: int = 1
+    preset: str | None = None
+    beam: float | None = None
+    prior: str | PriorFunction | None = None
+    weights: CueWeights | None = None
+
+    @cached_property
+    def words(self) -> list[str] | None:
+        """The words that were named, or else the grammar's, or else the lexicon's."""
+        of_grammar = self.grammar and list(dict.fromkeys(arc.word for arc in self.grammar.arcs))
+        if self.given.words is None:
+            return of_grammar or (list(self._lexicon.pronunciations) if self._lexicon else None)
+        if not (typed := typed_words(self.given.words)):
+            raise FragdecError('no words are named: give some, as in --words "yes no stop"')
+        known = set(map(folded, typed))
+        if others := [word for word in of_grammar or () if folded(word) not in known]:
+            raise FragdecError(
+                f'the grammar has "{others[0]}", which is not among the words; a grammar needs no --words'
+            )
+        return [*typed, *(of_grammar or ())]
+
+    @cached_property
+    def grammar(self) -> Grammar | None:
+        return as_grammar(self.given.grammar)
+
+    def models_for(self, words: Sequence[str] | None) -> Sequence[Model]:
+        if self.models:
+            return self.models
+        respelt = self._lexicon and any(folded(word) in self._lexicon.pronunciations for word in words or ())
+        digits = as_model(None)
+        return [digits if not respelt and all(names_in(digits, words or ()).values()) else _bundled("english")]
+
+    def pipeline(self, words: Sequence[str] | None, grammar: Grammar | None = None) -> Pipeline:
+        """With no `grammar`, the words may come in any order. With no `words`, they are the models' own."""
+        given, lexicon = self.given, self._lexicon
+        vocabularies = [
+            vocabulary_of(model, words, lexicon if self.models or model.triphones else None)
+            for model in self.models_for(words)
+        ]
+        digits = all(vocabulary.model.knows_only_digits for vocabulary in vocabularies)
+        estimator = self._estimator or find_estimator(default_mask(digits, self.sources), self.sources)
+        settings = estimator.defaults.settings(given.method, digits).updated(self._changes)
+        if self.sources > 1:
+            settings = replace(settings, most_open=min(settings.most_open, MOST_OPEN_FOR_TWO))
+        grammar = grammar and vocabularies[0].translated(grammar)
+        talkers = [
+            Talker.of(AcousticModel(own.model, settings), grammar or word_loop(own.spellings)) for own in vocabularies
+        ]
+        states = max(max(len(graph.model_state) - 1, len(acoustic.model.topology.stay)) for acoustic, graph in talkers)
+        if self.sources > 1 and states > MAX_STATES_FOR_TWO:
+            raise FragdecError(
+                f"the model or grammar has {states} states, and the limit for two talkers is {MAX_STATES_FOR_TWO}"
+            )
+        (fragments, prior), weights = self._fragments_and_prior, self.weights or bundled_weights()
+        grouping = find_grouping(fragments, weights, settings, self.sources) if given.method == "fragments" else None
+        prior_weights = (bundled_weights().priors | weights.priors)[estimator.defaults.prior]
+        segregation_prior, spellings = find_prior(prior, prior_weights, settings), _spellings(vocabularies)
+        pipeline = Pipeline(talkers, estimator, grouping, segregation_prior, settings, given.exact, grammar, spellings)
+        if not given.allow_oracles and (oracles := [one.name for one in pipeline.plugins if one.is_oracle]):
+            raise FragdecError(f"{oracles[0]}: is an oracle, and only `fragdec run` has the clean speech to give it")
+        return pipeline
+
+    @cached_property
+    def _lexicon(self) -> Lexicon | None:
+        if (path := self.given.lexicon) is None:
+            return None
+        if not isinstance(path, str | os.PathLike):
+            raise FragdecError(f"a lexicon is a file with lines such as 'yes Y EH S', not a {type(path).__name__}")
+        return Lexicon(Path(path), read_pronunciations(Path(path)))
+
+    @cached_property
+    def _estimator(self) -> MaskEstimator | None:
+        mask = "none" if self.given.method == "none" else self.given.mask
+        if mask is None and self.preset:
+            mask = find_preset(self.preset).mask
+        return None if mask is None else find_estimator(mask, self.sources, self.weights or bundled_weights())
+
+    @cached_property
+    def _changes(self) -> dict[str, Any]:
+        named = {"beam": self.beam, "min_confidence": self.given.min_confidence}
+        first = changes_in(find_preset(self.preset).settings if self.preset else None)
+        return first | changes_in(self.given.settings) | {key: one for key, one in named.items() if one is not None}
+
+    @property
+    def _fragments_and_prior(self) -> tuple[str | FragmentFunction | None, str | PriorFunction | None]:
+        method, fragments = self.given.method, self.given.fragments
+        if method != "fragments" and (fragments or self.prior):
+            raise FragdecError(f"the method {method!r} uses no fragments and no prior")
+        if method == "fragments" and self.preset:
+            return fragments or find_preset(self.preset).fragments, self.prior or find_preset(self.preset).prior
+        return fragments, self.prior
+
+
+def default_mask(digits: bool, sources: int) -> str:
+    """The digits' network learnt to pick them out of other talk, so it may mask other words."""
+    return "learned" if digits or sources > 1 else "general"
+
+
+def _spellings(vocabularies: Sequence[Vocabulary]) -> dict[str, str]:
+    return {name: typed for vocabulary in vocabularies for name, typed in vocabulary.spellings.items()}
 
 
 def as_model(model: ModelOrPath | None) -> Model:
-    return model if isinstance(model, Model) else Model.load() if model is None else Model.load(Path(model))
+    """A Model, its file, or the name of a bundled one."""
+    if isinstance(model, Model):
+        return model
+    path = Path("digits" if model is None else model)
+    return _bundled(path.name) if model is None or is_bundled(path) else Model.load(path)
+
+
+def is_bundled(path: Path) -> bool:
+    """A user's own model comes before a bundled one of the same name, and so does a folder of them."""
+    return str(path) in BUNDLED_MODELS and not (zipfile.is_zipfile(path) or any(path.glob("*.npz")))
+
+
+@cache
+def _bundled(name: str) -> Model:
+    return Model.load(BUNDLED / f"{name}.npz")
 
 
 def as_grammar(grammar: GrammarOrPath | None) -> Grammar | None:
@@ -79,8 +186,8 @@ def as_grammar(grammar: GrammarOrPath | None) -> Grammar | None:
 def comparable_models(given: ModelOrPath | Sequence[ModelOrPath] | None) -> list[Model]:
     """Among several, a model that has no speaker is named after its file."""
     wanted: list[ModelOrPath] = []
-    for one in [given] if isinstance(given, Model | str | os.PathLike) else given or [Model.load()]:
-        if isinstance(one, str | os.PathLike) and Path(one).is_dir():
+    for one in [given] if isinstance(given, Model | str | os.PathLike) else given or []:
+        if isinstance(one, str | os.PathLike) and Path(one).is_dir() and not is_bundled(Path(one)):
             if not (inside := [path for path in sorted(Path(one).glob("*.npz")) if not path.name.startswith(".")]):
                 raise FragdecError(f"{one}: holds no .npz models")
             wanted += inside

@@ -20,6 +20,7 @@ from fragdec.formats.utterance import Utterance
 from fragdec.plugins import start_run
 from fragdec.progress import log, track
 from fragdec.result import Result
+from fragdec.vocabulary import NoDictionary
 
 AnyDecoder = Decoder | TwoTalkerDecoder
 Decoded = Result | tuple[Result, Result]
@@ -175,18 +176,37 @@ ALONE = Workers()
 
 
 def decode_all(
-    make_decoder: Callable[[], AnyDecoder], utterances: Sequence[Utterance], workers: Workers
+    make_decoder: Callable[[], AnyDecoder], utterances: Sequence[Utterance], workers: Workers, n_best: int | None = None
 ) -> Iterator[Decoded | FragdecError]:
     """A bad recording gives its error in place of a result, and costs nothing else."""
-    return workers.map(make_decoder, _decode_one, utterances, "Decoding", lost_recording)
+    return workers.map(make_decoder, partial(_decode_one, n_best), utterances, "Decoding", lost_recording)
+
+
+def align_all(
+    make_decoder: Callable[[], Decoder], utterances: Sequence[Utterance], workers: Workers
+) -> Iterator[Result | FragdecError]:
+    """Each with its own words. One that cannot be aligned gives its error in place of a result."""
+    return workers.map(make_decoder, _align_one, utterances, "Aligning", lost_recording)
 
 
 def lost_recording(utterance: Utterance, cause: str) -> FragdecError:
     return FragdecError(f"{utterance.path}: {cause}")
 
 
-def _decode_one(decoder: AnyDecoder, utterance: Utterance) -> Decoded | FragdecError:
+def _decode_one(n_best: int | None, decoder: Any, utterance: Utterance) -> Decoded | FragdecError:
     try:
-        return decoder.decode(utterance)
+        return decoder.decode(utterance, n_best=n_best) if n_best else decoder.decode(utterance)
     except FragdecError as error:
         return error
+
+
+def _align_one(decoder: Decoder, utterance: Utterance) -> Result | FragdecError:
+    if utterance.words is None:
+        return lost_recording(utterance, f"there is no transcript for {utterance.id}")
+    try:
+        return decoder.align(utterance, utterance.words)
+    except NoDictionary:
+        raise
+    except FragdecError as error:
+        cause = str(error).removeprefix(f"{utterance.path}: ")
+        return lost_recording(utterance, cause if utterance.id == utterance.path.stem else f"{utterance.id}: {cause}")

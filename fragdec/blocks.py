@@ -16,6 +16,7 @@ from fragdec.scene import Scene
 
 BLOCK_S = 50  # Whole seconds are whole samples at any rate.
 CONTEXT_S = 5
+ONE_BLOCK_S = BLOCK_S + 2 * CONTEXT_S  # No shorter recording is cut.
 _ONE_WORD_S = (0.1, 0.8)
 _PAUSE_S = 0.3
 

@@ -1,29 +1,24 @@
 """The decoders: audio in, and words, sound or features out. Both run the one Pipeline."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, partial
+from dataclasses import KW_ONLY, dataclass
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Literal, TypeVar, get_args
 
 import numpy as np
 
-from fragdec.arguments import (
-    AnyMask,
-    AnySettings,
-    GrammarOrPath,
-    ModelOrPath,
-    as_model,
-    build_pipeline,
-    comparable_models,
-)
+from fragdec.alternatives import with_alternatives
+from fragdec.arguments import Arguments, ModelOrPath, PipelineBuilder, as_model, comparable_models
 from fragdec.errors import FragdecError
 from fragdec.explanation import DecodedBlock, Explanation, join_explanations
+from fragdec.forced_alignment import aligned
 from fragdec.formats.audio_output import write_parts
-from fragdec.fragments.grouping import FragmentFunction
 from fragdec.fragments.prior import PriorFunction
 from fragdec.masks.weights import CueWeights
+from fragdec.models.lexicon import typed_words
 from fragdec.pipeline import Pipeline
 from fragdec.recording import Audio, Recording, open_recording
 from fragdec.rejection import accepted_results, transcription_for
@@ -33,20 +28,20 @@ from fragdec.repair.imputation import find_imputer
 from fragdec.repair.separation import Separation, separate_block
 from fragdec.result import Result
 from fragdec.settings import Method
+from fragdec.vocabulary import MAX_WORDS, names_in
 
 Item = TypeVar("Item")
 
 
-class BaseDecoder:
+class BaseDecoder(Arguments):
     """Each method gives a list with an item for each talker, in the order of their first words."""
 
-    def __init__(self, pipeline: Pipeline, speaker: str | None, allow_oracles: bool):
-        self.pipeline, self.speaker = pipeline, speaker
-        for plugin in pipeline.plugins:
-            if plugin.is_oracle and not allow_oracles:
-                raise FragdecError(
-                    f"{plugin.name}: is an oracle, and only `fragdec run` has the clean speech to give it"
-                )
+    _builder: PipelineBuilder
+    speaker: str | None = None
+
+    @cached_property
+    def pipeline(self) -> Pipeline:
+        return self._builder.pipeline(self._builder.words, self._builder.grammar)
 
     def results(self, audio: Audio, sample_rate: int | None = None) -> list[Result]:
         with self.open(audio, sample_rate) as recording:
@@ -93,65 +88,64 @@ def _order_of(results: Sequence[Result]) -> list[int]:
     return sorted(range(len(results)), key=lambda k: [*(word.start_s for word in results[k].words), math.inf])
 
 
+@dataclass(eq=False, repr=False)
 class Decoder(BaseDecoder):
     """Recognises words among other sounds. One Decoder can serve several threads.
 
-    model: a Model or its file; by default the bundled digits.
+    model: a Model, its file, "digits" or "english". By default it is the digits, or English phones for other words.
+    words: the words to listen for, as a list or a text. By default, the grammar's, the lexicon's or the model's.
+    lexicon: a file of pronunciations, which come before those of the model and of CMUdict.
     mask: a built-in name, FILE.py:FUNC, MODULE:FUNC, an entry point's name, a MaskFolder, or a function from a Scene
         to (frames, channels) in 0 to 1. By default "learned" for digits, and "general" for other words.
     method: "fragments" for the joint search, "fixed" for the mask as it is, or "none" to trust every cell.
-    grammar: a Grammar or a JSGF file; by default any of the model's words, any number of times.
+    grammar: a Grammar or a JSGF file; by default any of the words, any number of times.
     beam: how far behind the best a hypothesis may fall, in nats.
     exact: prune nothing and approximate nothing. It is about twenty-five times slower.
     fragments, prior: functions, or their names, that replace the built-in grouping and P(S | Y).
-    settings: a mapping of the tuned numbers to change, or a Settings that replaces them all.
+    preset: "textbook" for the published decoder's mask, fragments, prior and settings.
+    settings: the tuned numbers to change, as a mapping, a Settings or a TOML file.
     weights: replace the cues' fitted weights.
     speaker: who is talking, for a classifier that was trained to know. By default, whom a data directory names.
     min_confidence: drop the words that are less likely than this to have been said. 0 keeps them all.
     allow_oracles: accept parts that need the clean speech. The audio must then be an OracleScene.
     """
 
-    def __init__(
-        self,
-        model: ModelOrPath | None = None,
-        *,
-        mask: AnyMask | None = None,
-        method: Method = "fragments",
-        grammar: GrammarOrPath | None = None,
-        beam: float | None = None,
-        exact: bool = False,
-        fragments: str | FragmentFunction | None = None,
-        prior: str | PriorFunction | None = None,
-        settings: AnySettings | None = None,
-        weights: CueWeights | None = None,
-        speaker: str | None = None,
-        min_confidence: float | None = None,
-        allow_oracles: bool = False,
-    ):
-        if method not in get_args(Method):
-            raise FragdecError(f"the method is fragments, fixed or none, not {method!r}")
-        self.model = as_model(model)
-        if mask is None:  # The bundled network learnt to pick digits out of other talk, so it may mask other words.
-            mask = "learned" if self.model.knows_only_digits else "general"
-        pipeline = build_pipeline(
-            [self.model],
-            1,
-            mask=mask,
-            method=method,
-            grammar=grammar,
-            exact=exact,
-            fragments=fragments,
-            settings=settings,
-            min_confidence=min_confidence,
-            beam=beam,
-            prior=prior,
-            weights=weights,
-        )
-        super().__init__(pipeline, speaker, allow_oracles)
+    model: ModelOrPath | None = None
+    _: KW_ONLY
+    preset: str | None = None
+    beam: float | None = None
+    prior: str | PriorFunction | None = None
+    weights: CueWeights | None = None
+    speaker: str | None = None
 
-    def decode(self, audio: Audio, sample_rate: int | None = None) -> Result:
-        """Decode a file, a Scene, or an array of samples with its `sample_rate`. It may be of any length."""
-        return self.results(audio, sample_rate)[0]
+    def __post_init__(self) -> None:
+        if self.method not in get_args(Method):
+            raise FragdecError(f"the method is fragments, fixed or none, not {self.method!r}")
+        models = [] if self.model is None else [as_model(self.model)]
+        self._builder = PipelineBuilder(self, models, 1, self.preset, self.beam, self.prior, self.weights)
+        (self.model,) = self._builder.models_for(self._builder.words)
+        # A whole dictionary is too large to listen for, but it serves for aligning.
+        self._can_listen = self.words is not None or len(self._builder.words or ()) <= MAX_WORDS
+        if self._can_listen:
+            _ = self.pipeline  # Mistakes show now, and not at the first recording.
+
+    def decode(self, audio: Audio, sample_rate: int | None = None, *, n_best: int | None = None) -> Result:
+        """Decode a file, a Scene, or an array of samples with its `sample_rate`. It may be of any length.
+
+        With `n_best`, the result's `alternatives` are so many distinct word strings. The audio may then last a minute.
+        """
+        if n_best is None:
+            return self.results(audio, sample_rate)[0]
+        with self.open(audio, sample_rate) as recording:
+            return with_alternatives(self.pipeline, recording, n_best)
+
+    def align(self, audio: Audio, words: str | Iterable[str], sample_rate: int | None = None) -> Result:
+        """The times of `words`, which are known to be said in that order. They need not be the decoder's own."""
+        words = typed_words(words)
+        knows_them = self._can_listen and all(names_in(self.pipeline.candidates[0].acoustic.model, words).values())
+        pipeline = self.pipeline if knows_them else self._builder.pipeline(words or None)
+        with self.open(audio, sample_rate) as recording:
+            return aligned(pipeline, recording, words)
 
     def explain(self, audio: Audio, sample_rate: int | None = None) -> Explanation:
         """Decode it, and keep its masks, fragments and labels, which must fit in memory."""
@@ -176,7 +170,7 @@ class Decoder(BaseDecoder):
         """
         if features not in get_args(FeatureKind):
             raise FragdecError(f"the features are ratemap, mel or mfcc, not {features!r}")
-        impute = find_imputer(self.model.front_end, imputation)
+        impute = find_imputer(self.pipeline.front_end, imputation)
         with self.open(audio, sample_rate) as recording:
             parts = [
                 features_of(one.block.scene, impute(one.explanations[0]), features)[one.block.own]
@@ -185,46 +179,27 @@ class Decoder(BaseDecoder):
         return np.concatenate(parts)
 
 
+@dataclass(eq=False, repr=False)
 class TwoTalkerDecoder(BaseDecoder):
     """Recognises the words of two talkers. Each method gives a pair, and whoever speaks first is first in it.
 
-    models: a Model, its file, a folder of such files, or a list of these; by default the bundled digits. Of several,
+    models: a Model, its file, a folder of such files, or a list of these; by default as for Decoder. Of several,
         the two that are talking are picked, which may be the same one twice, and each Result names its `speaker`.
     mask: "learned", or any mask that Decoder takes. One of (2, frames, channels), or a pair of masks or of Evidence,
         is a voice each. One of (frames, channels) must pass both talkers, and is shared out by pitch.
     method: "fragments" for the joint search, or "fixed" for each voice's mask as it is.
     exact: search every pair of states, and approximate nothing. It suits a few seconds of audio.
-    grammar, fragments, settings, min_confidence, allow_oracles: as for Decoder.
+    words, lexicon, grammar, fragments, settings, min_confidence, allow_oracles: as for Decoder.
     """
 
-    def __init__(
-        self,
-        models: ModelOrPath | Sequence[ModelOrPath] | None = None,
-        *,
-        mask: AnyMask | None = None,
-        method: Literal["fragments", "fixed"] = "fragments",
-        grammar: GrammarOrPath | None = None,
-        exact: bool = False,
-        fragments: str | FragmentFunction | None = None,
-        settings: AnySettings | None = None,
-        min_confidence: float | None = None,
-        allow_oracles: bool = False,
-    ):
-        if method not in ("fragments", "fixed"):
-            raise FragdecError(f"for two talkers the method is fragments or fixed, not {method!r}")
-        self.models, mask = comparable_models(models), "learned" if mask is None else mask
-        pipeline = build_pipeline(
-            self.models,
-            2,
-            mask=mask,
-            method=method,
-            grammar=grammar,
-            exact=exact,
-            fragments=fragments,
-            settings=settings,
-            min_confidence=min_confidence,
-        )
-        super().__init__(pipeline, None, allow_oracles)
+    models: ModelOrPath | Sequence[ModelOrPath] | None = None
+
+    def __post_init__(self) -> None:
+        if self.method not in ("fragments", "fixed"):
+            raise FragdecError(f"for two talkers the method is fragments or fixed, not {self.method!r}")
+        self._builder = PipelineBuilder(self, comparable_models(self.models), 2)
+        self.models = self._builder.models_for(self._builder.words)
+        _ = self.pipeline  # Mistakes show now, and not at the first recording.
 
     def decode(self, audio: Audio, sample_rate: int | None = None) -> tuple[Result, Result]:
         """Decode a file, a Scene, or an array of samples with its `sample_rate`. It may be of any length."""

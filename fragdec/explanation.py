@@ -7,12 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fragdec.acoustic.exact import ScoreTable
+from fragdec.acoustic.fast import FastScorer, all_scores
 from fragdec.acoustic.integral import AcousticModel
 from fragdec.acoustic.observation import Observation
-from fragdec.blocks import Block
+from fragdec.blocks import Block, Blocks
 from fragdec.formats.words import Word
 from fragdec.fragments.prior import Proposal, Segregations
 from fragdec.fragments.regions import NO_FRAGMENT, Fragments
+from fragdec.fragments.schedule import Schedule
 from fragdec.frontend.grid import frames_in
 from fragdec.masks.evidence import Evidence
 from fragdec.models.topology import SILENCE
@@ -20,6 +23,14 @@ from fragdec.scene import Scene
 from fragdec.search.graph import Span
 from fragdec.search.viterbi import BestPath
 from fragdec.talkers import Talker
+
+
+class _ScoredFrames(NamedTuple):
+    """Enough to score every state later, which the search had no need to do."""
+
+    scorer: FastScorer | ScoreTable
+    schedule: Schedule
+    rows: np.ndarray  # (frames,), under the labels that were chosen
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +47,7 @@ class Explanation:
     seen_db: np.ndarray  # The ratemap, relative to the speech level.
     hidden_db: np.ndarray  # What the speech is taken to be where it is masked.
     states: np.ndarray  # (frames,), of the model
+    scored: Sequence[_ScoredFrames] = field(repr=False)  # For each block.
     spans: list[Span] = field(default_factory=list)  # The accepted words, which only a whole recording has.
 
     @property
@@ -47,39 +59,65 @@ class Explanation:
         """Whom the model was adapted to, if any words were heard."""
         return self.acoustic.model.speaker if self.spans else ""
 
+    @property
+    def state_names(self) -> tuple[str, ...]:
+        return self.acoustic.model.topology.state_names
+
+    @cached_property
+    def log_likelihoods(self) -> np.ndarray:
+        """(frames, states): what the search adds for each state in each frame, under the labels that it chose."""
+        whole = np.concatenate([all_scores(scorer, schedule)[rows] for scorer, schedule, rows in self.scored])
+        return whole.take(np.arange(len(self.states)), axis=0, mode="clip")
+
     @cached_property
     def repaired_db(self) -> np.ndarray:
         """The speech alone, relative to its level."""
         return self.hidden_db + self.mask * (self.seen_db - self.hidden_db)
 
 
+class Analysis(NamedTuple):
+    """All that the search is given for one block."""
+
+    blocks: Blocks
+    block: Block
+    segregations: Segregations
+    observations: Sequence[Observation]  # For each talker.
+    scorers: Sequence[FastScorer | ScoreTable]
+
+    def is_of(self, block: Block, evidence: Evidence) -> bool:
+        pairs = zip(self.observations, evidence.by_source(), strict=True)
+        return block.scene is self.block.scene and all(
+            np.array_equal(seen.evidence.speech, own.speech) for seen, own in pairs
+        )
+
+
 class DecodedBlock(NamedTuple):
     """An explanation covers the block's whole scene. It takes the context for silence."""
 
-    block: Block
+    analysis: Analysis
     explanations: list[Explanation]  # For each talker.
     paths: list[BestPath]  # Through the searched frames.
-    crowded: bool
+
+    @property
+    def block(self) -> Block:
+        return self.analysis.block
 
 
-def explain_block(
-    block: Block,
-    segregations: Segregations,
-    observations: Sequence[Observation],
-    talkers: Sequence[Talker],
-    paths: list[BestPath],
-) -> DecodedBlock:
-    explanations = []
-    for seen, (acoustic, graph), path in zip(observations, talkers, paths, strict=True):
+def explain_block(analysis: Analysis, talkers: Sequence[Talker], paths: list[BestPath]) -> DecodedBlock:
+    block, schedule, explanations = analysis.block, analysis.segregations.schedule, []
+    own = slice(block.own.start - block.searched.start, block.own.stop - block.searched.start)
+    for k, ((acoustic, graph), path) in enumerate(zip(talkers, paths, strict=True)):
+        seen = analysis.observations[k]
         fragments, log_odds, searched = seen.proposal
         labels = log_odds > 0
         labels[searched] = path.labels
         mask = np.where(fragments.paint(labels), seen.labelled_masks[1], seen.labelled_masks[0])
         states = np.full(block.scene.shape[0], SILENCE)
         states[block.searched] = graph.model_state[path.states]
-        inputs = block.scene, seen.evidence, seen.level_db, seen.proposal
-        explanations.append(Explanation(acoustic, *inputs, labels, mask, seen.seen_db, seen.hidden_db, states))
-    return DecodedBlock(block, explanations, paths, segregations.crowded)
+        inputs = acoustic, block.scene, seen.evidence, seen.level_db, seen.proposal
+        scored = _ScoredFrames(analysis.scorers[k], schedule, schedule.rows_under(path.labels)[own])
+        explanations.append(Explanation(*inputs, labels, mask, seen.seen_db, seen.hidden_db, states, [scored]))
+    return DecodedBlock(analysis, explanations, paths)
 
 
 def moved(spans: Iterable[Span], frames: int, stop: int) -> list[Span]:
@@ -122,5 +160,6 @@ def join_explanations(decoded: Sequence[DecodedBlock], talker: int, scene: Scene
         join(lambda part: part.seen_db),
         join(lambda part: part.hidden_db),
         join(lambda part: part.states),
+        [frames for part in parts for frames in part.scored],
         spans,
     )

@@ -7,17 +7,20 @@ Every command, decoder and recipe runs this file. docs/method.md gives the weigh
 """
 
 from collections import deque
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from fragdec.acoustic.observation import Observation, observe
+from fragdec.acoustic.exact import ScoreTable
+from fragdec.acoustic.fast import all_scores
+from fragdec.acoustic.observation import observe
 from fragdec.blocks import Block, Blocks
-from fragdec.explanation import DecodedBlock, explain_block
+from fragdec.explanation import Analysis, DecodedBlock, explain_block
 from fragdec.fragments.grouping import Grouping, no_fragments
-from fragdec.fragments.prior import SegregationPrior, Segregations
+from fragdec.fragments.prior import SegregationPrior
 from fragdec.frontend.grid import FrontEnd
 from fragdec.masks.estimators import MaskEstimator
+from fragdec.masks.evidence import Evidence
 from fragdec.models.grammar import Grammar, word_loop
 from fragdec.plugins import Plugin
 from fragdec.recording import Recording
@@ -36,6 +39,8 @@ class Pipeline:
     settings: Settings
     exact: bool = False
     grammar: Grammar | None = None  # The user's, which the candidates' graphs spell out.
+    spellings: Mapping[str, str] = field(default_factory=dict)  # How each of the models' words in use is written.
+    scores_every_state: bool = False  # The filler and P(X) then do not depend on which states are live.
 
     @property
     def front_end(self) -> FrontEnd:
@@ -53,36 +58,46 @@ class Pipeline:
         loop = word_loop(dict.fromkeys(arc.word for arc in self.grammar.arcs))
         return replace(self, candidates=[Talker.of(one.acoustic, loop) for one in self.candidates], grammar=None)
 
-    def run(self, recording: Recording) -> Iterator[DecodedBlock]:
-        """A block is handed over once the search has gone through the next, so that its path has settled."""
-        blocks = Blocks(recording, self.front_end, self.mask)
+    def run(self, recording: Recording, earlier: Analysis | None = None) -> Iterator[DecodedBlock]:
+        """A block is handed over once the search has gone through the next, so that its path has settled.
+
+        `earlier` is from a run on this recording under another grammar. What it holds is not worked out again.
+        """
+        blocks = earlier.blocks if earlier else Blocks(recording, self.front_end, self.mask)
         talkers = choose_talkers(self.candidates, self.mask.sources, blocks)
-        acoustics, graphs = zip(*talkers, strict=True)  # P(X | M), and P(M)
-        search = JointSearch(graphs, self.settings.beam, self.exact)
+        search = JointSearch([talker.graph for talker in talkers], self.settings.beam, self.exact)  # P(M)
         track_voices = VoiceTracker(talkers, self.prior.weights if self.grouping else None)
-        waiting: deque[tuple[Block, Segregations, list[Observation]]] = deque()
+        waiting: deque[Analysis] = deque()
 
-        for block in blocks:
-            scene = block.scene  # Y
+        for block in blocks:  # Y
             evidence = track_voices(block, blocks.evidence(block), search.tokens)
-            levels_db = evidence.levels_db(scene, [acoustic.model.normalisation for acoustic in acoustics])
-
-            # S, and P(S | Y)
-            fragments = self.grouping(scene, evidence, levels_db) if self.grouping else no_fragments(scene)
-            segregations = self.prior(scene, evidence, fragments, block.searched)
-            if self.exact:
-                refuse_too_many(graphs, segregations.schedule)
-
-            # P(X | Y, S), and the integral
-            observations = [
-                observe(scene, source, levels_db[k], segregations.proposals[k], acoustics[k].background, self.settings)
-                for k, source in enumerate(evidence.by_source())
-            ]
-            scorers = [acoustics[k].scorer(seen, segregations, self.exact) for k, seen in enumerate(observations)]
+            if earlier and len(talkers) == 1 and earlier.is_of(block, evidence):
+                waiting.append(earlier)
+            else:
+                waiting.append(self._analyse(blocks, block, evidence, talkers))
 
             # The maximum over M and S
-            search.advance(scorers, segregations, block.is_last)
+            search.advance(waiting[-1].scorers, waiting[-1].segregations, block.is_last)
 
-            waiting.append((block, segregations, observations))
             while len(waiting) > (0 if block.is_last else 1):
-                yield explain_block(*waiting.popleft(), talkers, search.settle())
+                yield explain_block(waiting.popleft(), talkers, search.settle())
+
+    def _analyse(self, blocks: Blocks, block: Block, evidence: Evidence, talkers: Sequence[Talker]) -> Analysis:
+        scene, acoustics = block.scene, [talker.acoustic for talker in talkers]  # P(X | M)
+        levels_db = evidence.levels_db(scene, [acoustic.model.normalisation for acoustic in acoustics])
+
+        # S, and P(S | Y)
+        fragments = self.grouping(scene, evidence, levels_db) if self.grouping else no_fragments(scene)
+        segregations = self.prior(scene, evidence, fragments, block.searched)
+        if self.exact:
+            refuse_too_many([talker.graph for talker in talkers], segregations.schedule)
+
+        # P(X | Y, S), and the integral
+        observations = [
+            observe(scene, source, levels_db[k], segregations.proposals[k], acoustics[k].background, self.settings)
+            for k, source in enumerate(evidence.by_source())
+        ]
+        scorers = [acoustics[k].scorer(seen, segregations, self.exact) for k, seen in enumerate(observations)]
+        if self.scores_every_state:
+            scorers = [ScoreTable(all_scores(scorer, segregations.schedule)) for scorer in scorers]
+        return Analysis(blocks, block, segregations, observations, scorers)

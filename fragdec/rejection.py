@@ -1,8 +1,10 @@
 """Keep the words that were likely said, and let no grammar force others."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
+from fragdec.explanation import DecodedBlock
 from fragdec.formats.words import Word
 from fragdec.pipeline import Pipeline
 from fragdec.recording import Recording
@@ -25,15 +27,38 @@ def accepted_results(pipeline: Pipeline, recording: Recording, transcription: Tr
     clearly more of its words are right, or if the grammar only added words to it, at a high cost.
     """
     threshold, hypotheses = pipeline.settings.min_confidence, transcription.hypotheses()
-    if pipeline.grammar and threshold and any(_is_in_doubt(pipeline, own.words(0)) for own in hypotheses):
-        again = transcription_for(pipeline, recording)
-        for decoded in pipeline.in_any_order.run(recording):
-            again.add(decoded)
-        free = again.hypotheses()
+    if pipeline.grammar and threshold and any(_is_in_doubt(pipeline, own.words) for own in hypotheses):
+        again = pipeline.in_any_order.run(recording, transcription.last.analysis)
+        free = hypotheses_of(pipeline, recording, again)
         gain = _expected_right(free, threshold) - _expected_right(hypotheses, threshold)
         if gain > _CLEAR_GAIN or _only_adds_words(hypotheses, free):
             hypotheses = free
-    return [_result(pipeline, recording, own, own.words(threshold)) for own in hypotheses]
+    return [result_of(pipeline, recording, own, threshold) for own in hypotheses]
+
+
+def hypotheses_of(pipeline: Pipeline, recording: Recording, blocks: Iterable[DecodedBlock]) -> list[Hypothesis]:
+    transcription = transcription_for(pipeline, recording)
+    for decoded in blocks:
+        transcription.add(decoded)
+    return transcription.hypotheses()
+
+
+def result_of(pipeline: Pipeline, recording: Recording, hypothesis: Hypothesis, threshold: float = 0.0) -> Result:
+    words = _accepted(hypothesis, threshold)
+    return Result(
+        tuple(replace(word, text=pipeline.spellings.get(word.text, word.text)) for word in words),
+        tuple(hypothesis.fragments),
+        hypothesis.log_score,
+        pipeline.exact and hypothesis.blocks == 1 and not hypothesis.crowded,
+        hypothesis.crowded,
+        recording.duration_s,
+        hypothesis.model.speaker if words else "",
+        _fits(pipeline, words),
+    )
+
+
+def _accepted(hypothesis: Hypothesis, threshold: float) -> list[Word]:
+    return [word for word in hypothesis.words if word.confidence >= threshold]
 
 
 def _is_in_doubt(pipeline: Pipeline, words: Sequence[Word]) -> bool:
@@ -58,17 +83,4 @@ def _fits(pipeline: Pipeline, words: Sequence[Word]) -> bool:
 
 
 def _expected_right(hypotheses: Sequence[Hypothesis], threshold: float) -> float:
-    return sum(word.confidence or 0 for own in hypotheses for word in own.words(threshold))
-
-
-def _result(pipeline: Pipeline, recording: Recording, hypothesis: Hypothesis, words: tuple[Word, ...]) -> Result:
-    return Result(
-        words,
-        tuple(hypothesis.fragments),
-        hypothesis.log_score,
-        pipeline.exact and hypothesis.blocks == 1 and not hypothesis.crowded,
-        hypothesis.crowded,
-        recording.duration_s,
-        hypothesis.model.speaker if words else "",
-        _fits(pipeline, words),
-    )
+    return sum(word.confidence or 0 for own in hypotheses for word in _accepted(own, threshold))

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from fragdec.formats.words import Word
 
+MAX_N_BEST = 1000
+
 
 @dataclass(frozen=True)
 class Fragment:
@@ -32,6 +34,7 @@ class Result:
     duration_s: float
     speaker: str = ""  # Whom the model was adapted to, if any words were heard.
     fits_grammar: bool = True  # The words that were said are given even if the grammar does not allow them.
+    alternatives: tuple["Result", ...] = ()  # The N best, with this one first, if they were asked for.
 
     @property
     def text(self) -> str:

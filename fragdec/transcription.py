@@ -1,7 +1,8 @@
 """From decoded blocks to each talker's words and their confidences. It keeps only a few numbers for each frame."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -18,7 +19,8 @@ from fragdec.search.graph import EPSILON, PAUSE, Span, word_spans
 from fragdec.stages import stage
 
 
-class Hypothesis(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Hypothesis:
     """One talker's best path through a whole recording, before any word is rejected."""
 
     model: Model
@@ -29,15 +31,16 @@ class Hypothesis(NamedTuple):
     log_score: float
     crowded: bool
     blocks: int
+    is_complete: bool  # Whether it ends where the grammar allows.
 
-    def words(self, min_confidence: float) -> tuple[Word, ...]:
+    @cached_property
+    def words(self) -> tuple[Word, ...]:
         if not self.spans:
             return ()
         confidences = bundled_verifier()(self.features, self.rival, len(self.model.topology.words)).round(3).tolist()
         return tuple(
             Word(word, start / FRAMES_PER_S, stop / FRAMES_PER_S, confidence)
             for (word, start, stop), confidence in zip(self.spans, confidences, strict=True)
-            if confidence >= min_confidence
         )
 
 
@@ -59,8 +62,8 @@ class Transcription:
                 phones = self._phones() if rival is Rival.PHONES else None
                 measures = frame_measures(explanation, words, rival, phones)[block.searched]
             self._parts[k].append((path.arcs, measures, self._boxes(block, explanation)))
-        self._crowded |= decoded.crowded
-        self._last = decoded
+        self._crowded |= decoded.analysis.segregations.crowded
+        self.last = decoded
 
     def following(self, blocks: Iterable[DecodedBlock]) -> Iterator[DecodedBlock]:
         """Add each block, and pass it on."""
@@ -70,9 +73,9 @@ class Transcription:
 
     @stage("search")
     def hypotheses(self) -> list[Hypothesis]:
-        found, block = [], self._last.block
+        found, block = [], self.last.block
         pause, frame_count = block.own.start - block.searched.start, block.first_frame + block.own.stop
-        for parts, explanation, path in zip(self._parts, self._last.explanations, self._last.paths, strict=True):
+        for parts, explanation, path in zip(self._parts, self.last.explanations, self.last.paths, strict=True):
             arcs, measures, boxes = zip(*parts, strict=True)
             model = explanation.acoustic.model
             spans = [
@@ -82,7 +85,7 @@ class Transcription:
             ]
             features = word_features(np.concatenate(measures), spans, model.topology) if spans else np.zeros((0, 0))
             fragments = [box for own in boxes for box in own]
-            about = rival_for(explanation), fragments, path.log_score, self._crowded, len(parts)
+            about = rival_for(explanation), fragments, path.log_score, self._crowded, len(parts), path.complete
             found.append(Hypothesis(model, moved(spans, -pause, frame_count), features, *about))
         return found
 

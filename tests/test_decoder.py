@@ -157,5 +157,5 @@ def test_bad_arguments_are_refused(decoder):
         Decoder(mask="lerned")
     with pytest.raises(FragdecError, match="most_open"):
         replace(decoder.pipeline.settings, most_open=30)
-    with pytest.raises(FragdecError, match="lacks: ten"):
-        Decoder(grammar=word_sequence(["ten"]))
+    with pytest.raises(FragdecError, match='lacks "ten"'):
+        Decoder("digits", grammar=word_sequence(["ten"]))

@@ -12,7 +12,7 @@ from fragdec.errors import FragdecError
 Command = Callable[..., Any]
 
 PLUGIN = "NAME|FILE.py:FUNC|MODULE:FUNC"
-_FOR_ONE_TALKER = ("beam", "prior", "speaker")
+_FOR_ONE_TALKER = ("beam", "preset", "prior", "speaker")
 
 
 def grouped(
@@ -33,8 +33,16 @@ def grouped(
     return decorate
 
 
-def _decoder_maker(mask: str | None, mask_dir: Path | None, sources: int = 1, **arguments: Any) -> Any:
+def decoder_maker(
+    mask: str | None,
+    mask_dir: Path | None,
+    settings: Path | None,
+    assignments: Sequence[str],
+    sources: int = 1,
+    **arguments: Any,
+) -> Any:
     import fragdec
+    from fragdec.settings import changes_in, parse_assignments
 
     if sources not in (1, 2):
         raise click.ClickException(f"--sources is 1 or 2, not {sources}: fragdec decodes one talker, or two at once")
@@ -43,14 +51,16 @@ def _decoder_maker(mask: str | None, mask_dir: Path | None, sources: int = 1, **
     if (mask or mask_dir) and arguments["method"] == "none":
         raise click.ClickException("--method none uses no mask")
     chosen = fragdec.MaskFolder(mask_dir) if mask_dir else mask
-    return functools.partial(_decoder, sources=sources, mask=chosen, **arguments)
+    changes = changes_in(settings) | parse_assignments(assignments)
+    return functools.partial(_decoder, sources=sources, mask=chosen, settings=changes, **arguments)
 
 
 def _decoder(sources: int, model: Sequence[Path], **arguments: Any) -> Any:
     import fragdec
+    from fragdec.arguments import is_bundled
 
     if sources == 1:
-        if len(model) > 1 or any(path.is_dir() for path in model):
+        if len(model) > 1 or any(path.is_dir() and not is_bundled(path) for path in model):
             raise FragdecError("one talker takes one --model file: a folder or several models need --sources 2")
         return fragdec.Decoder(*model, **arguments)
     for name in _FOR_ONE_TALKER:
@@ -76,7 +86,7 @@ DECODER_OPTIONS: dict[str, Callable[[Command], Command]] = {
     "mask": click.option(
         "--mask",
         metavar=PLUGIN,
-        help="Each cell's evidence: learned (the default for digits), cues (for other words), soft, hard or yours.",
+        help="Each cell's evidence: learned (the default for digits), general (for others), cues, soft, hard or yours.",
     ),
     "mask_dir": click.option(
         "--mask-dir", type=Path, metavar="DIR", help="Masks as ID.npy or ID.mat, or enhanced speech as ID.wav."
@@ -84,7 +94,23 @@ DECODER_OPTIONS: dict[str, Callable[[Command], Command]] = {
     "fragments": click.option("--fragments", metavar=PLUGIN, help="grouped, bands, or a plug-in.  [default: grouped]"),
     "prior": click.option("--prior", metavar=PLUGIN, help="P(S | Y): cues, uniform, or a plug-in.  [default: cues]"),
     "speaker": click.option("--speaker", metavar="NAME", help="Who is talking, for a classifier that asks."),
-    "model": click.option("--model", type=Path, multiple=True, help="Word models.  [default: the bundled digits]"),
+    "model": click.option(
+        "--model",
+        type=Path,
+        multiple=True,
+        metavar="digits|english|PATH",
+        help="The speech models.  [default: digits, or english for other words]",
+    ),
+    "words": click.option(
+        "--words",
+        multiple=True,
+        callback=lambda _, __, lists: " ".join(lists) if lists else None,
+        metavar='"WORD WORD ..."',
+        help="The words to listen for.  [default: the model's]",
+    ),
+    "lexicon": click.option(
+        "--lexicon", type=Path, metavar="FILE", help="Pronunciations, which come before CMUdict's."
+    ),
     "grammar": click.option("--grammar", type=Path, help="A JSGF file.  [default: any words, in any order]"),
     "min_confidence": click.option(
         "--min-confidence",
@@ -94,8 +120,13 @@ DECODER_OPTIONS: dict[str, Callable[[Command], Command]] = {
     ),
     "beam": click.option("--beam", type=float, help="Prune hypotheses this far behind the best.  [default: tuned]"),
     "exact": click.option("--exact", is_flag=True, help="Prune nothing and approximate nothing. It is slow."),
+    "preset": click.option(
+        "--preset", metavar="textbook", help="The published decoder: its mask, fragments and settings."
+    ),
+    "settings": click.option("--settings", type=Path, metavar="FILE", help="Settings to change, in TOML."),
+    "assignments": click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Change one setting."),
 }
-_sources_option = click.option(
+SOURCES_OPTION = click.option(
     "--sources",
     type=int,
     default=1,
@@ -103,8 +134,8 @@ _sources_option = click.option(
     metavar="1|2",
     help="How many talkers. For 2, give --model once for each possible speaker, or give a folder of models.",
 )
-one_talker_options = grouped("make_decoder", DECODER_OPTIONS, _decoder_maker)
-decoder_options = grouped("make_decoder", {"sources": _sources_option, **DECODER_OPTIONS}, _decoder_maker)
+one_talker_options = grouped("make_decoder", DECODER_OPTIONS, decoder_maker)
+decoder_options = grouped("make_decoder", {"sources": SOURCES_OPTION, **DECODER_OPTIONS}, decoder_maker)
 worker_options = grouped(
     "workers",
     {

@@ -4,9 +4,11 @@ import re
 from collections.abc import Container, Sequence
 from pathlib import Path
 
+from fragdec.arguments import as_model, comparable_models
 from fragdec.formats.audio import AUDIO_SUFFIXES
 from fragdec.formats.kaldi import is_data_directory
-from fragdec.models.model import BUNDLED_MODEL, Model
+from fragdec.formats.labels import are_untouched_labels
+from fragdec.models.lexicon import typed_words
 
 _BYTES_READ = 2**20
 _WORD = r"""[^\s\0\ufffd/\\,;:=(){}"!?.]+"""
@@ -16,18 +18,21 @@ _TRN = re.compile(rf"({_WORD} )*\(\S+\)")
 _PLAIN_ID = re.compile(r"\w[\w#/+@.-]*")
 
 
-def is_spare_transcript(path: Path, ids: Container[str], models: Sequence[Path]) -> bool:
+def is_spare_transcript(path: Path, ids: Container[str], models: Sequence[Path], words: str = "") -> bool:
     """Whether `path` looks as decode's output does, and is in no data directory."""
     if is_data_directory(path.parent) or is_data_directory(path.resolve().parent):
         return False
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        lines = [line.rstrip() for line in file.readlines(_BYTES_READ) if not line.isspace()]
+        lines = [line.rstrip("\n") for line in file.readlines(_BYTES_READ) if not line.isspace()]
+    if are_untouched_labels(lines):
+        return True
+    lines = list(map(str.rstrip, lines))
     if any(all(map(pattern.fullmatch, lines)) for pattern in (_JSON, _CTM, _TRN)):
         return True
     if all(len(line.split()) == 1 and not _is_known(line, ids) for line in lines):
         return False  # A list of words or of ids.
-    files = [file for model in models for file in (model.glob("*.npz") if model.is_dir() else [model])]
-    vocabulary = {word for file in [BUNDLED_MODEL, *files] for word in Model.load(file).topology.words}
+    vocabulary = {word for model in [as_model(None), *comparable_models(models)] for word in model.topology.words}
+    vocabulary.update(typed_words(words.lower()))
     return all(_is_kaldi_text(line, ids, vocabulary) for line in lines)
 
 

@@ -82,7 +82,7 @@ def _scores(explanation: Explanation, frames: np.ndarray, words: np.ndarray, pho
     features = (cepstral_features(repaired_db) if model.cepstral else repaired_db)[frames]
     scores, rows = best_log_densities(explanation.acoustic.whole_frames, features), np.arange(len(frames))
     path, best = scores[rows, explanation.states[frames]], scores.max(axis=1)
-    chains = list(model.topology.states.values())
+    chains = [np.concatenate(own) for own in model.topology.chains.values()]
     by_word = np.maximum.reduceat(scores[:, np.concatenate(chains)], np.cumsum([0, *map(len, chains[:-1])]), axis=1)
     own, by_word[rows, words] = by_word[rows, words], -np.inf
     found = [path - best, path - scores[:, SILENCE], own - by_word.max(axis=1).clip(min=own - _WORST_SCORE / 4)]

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from fragdec.errors import FragdecError
-from fragdec.models.topology import Topology
+from fragdec.models.topology import SILENCE, Topology
 
 STATES_PER_PHONE = 3
 WORD_EDGE = 0  # The context of a word's first and last phones. The phones count from 1.
@@ -24,12 +25,30 @@ class Triphones:
             raise FragdecError("the table of tied states does not fit the phones")
 
     def spell(self, pronunciation: Sequence[str]) -> np.ndarray:
-        if unknown := sorted(set(pronunciation) - set(self.phones)):
-            raise FragdecError(f"the model has no phone {unknown[0]}; it has {' '.join(self.phones)}")
-        numbers = [WORD_EDGE, *(1 + self.phones.index(phone) for phone in pronunciation), WORD_EDGE]
+        numbers = [WORD_EDGE, *map(self._number_of, pronunciation), WORD_EDGE]
         return self.states[numbers[:-2], numbers[1:-1], numbers[2:]].ravel().astype(int)
 
     def topology(self, pronunciations: Mapping[str, Sequence[str]], stay: np.ndarray) -> Topology:
         spelt = {word: self.spell(phones) for word, phones in pronunciations.items()}
         tied = np.concatenate([np.zeros(0, int), *spelt.values()])
         return Topology({word: len(states) for word, states in spelt.items()}, stay, tied)
+
+    @cached_property
+    def state_names(self) -> dict[int, str]:
+        """For state 417 it is "EH/2/417", if that is one of the second states of EH."""
+        names = {SILENCE: "silence"}
+        for number, phone in enumerate(self.phones, 1):
+            for position in range(STATES_PER_PHONE):
+                for state in np.unique(self.states[:, number, :, position]).tolist():
+                    names[state] = f"{phone}/{1 + position}/{state}"
+        return names
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        """Letter case matters only where it tells two phones apart."""
+        return {spell(phone): k for spell in (str.upper, str) for k, phone in enumerate(self.phones, 1)}
+
+    def _number_of(self, phone: str) -> int:
+        if not (number := self._numbers.get(phone) or self._numbers.get(phone.upper())):
+            raise FragdecError(f"the model has no phone {phone}; it has {' '.join(self.phones)}")
+        return number

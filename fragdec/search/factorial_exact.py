@@ -13,15 +13,15 @@ import numpy as np
 from fragdec.errors import FragdecError
 from fragdec.fragments.owners import LogPrior
 from fragdec.fragments.schedule import Schedule
+from fragdec.kernels.jit import kernel
 from fragdec.search.factorial import JointPath, Source, prior_terms
 from fragdec.search.graph import NO_NODE, Graph
-from fragdec.search.recursion import Trail, transitions
 
 MAX_HYPOTHESES = 500_000_000  # Over all frames. Each leaves about two bytes for the trace back.
 
 
 class _Frame(NamedTuple):
-    moves: list[tuple[np.ndarray, np.ndarray]]  # For each talker, the `moved` and `node_from` of a Trail.
+    moves: list[tuple[np.ndarray, np.ndarray]]  # For each talker, what `_transitions` returned.
     started: int
     merges: list[tuple[int, int, np.ndarray]]  # A fragment, its axis, and the owner that survived.
 
@@ -73,9 +73,27 @@ def search_exactly(
 
 
 def _move(graph: Graph, tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    rows = tokens.reshape(-1, tokens.shape[-1])
-    transitions(graph, rows, trail := Trail.empty(graph, len(rows)))
-    return trail.moved.reshape(tokens.shape), trail.node_from.reshape(*tokens.shape[:-1], -1)
+    moved, node_from = _transitions(graph, tokens.reshape(-1, tokens.shape[-1]))
+    return moved.reshape(tokens.shape), node_from.reshape(*tokens.shape[:-1], -1)
+
+
+@kernel
+def _transitions(graph: Graph, tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Move each row on by a frame, in place. Returns whether each state was entered, and each node's source."""
+    nodes = np.empty(len(graph.log_final))
+    moved, node_from = np.empty(tokens.shape, np.bool_), np.zeros((len(tokens), len(nodes)), np.int32)
+    for row in range(len(tokens)):
+        nodes[:] = -np.inf
+        for chain, state in enumerate(graph.exit_state):
+            score, node = tokens[row, state] + graph.log_exit[chain], graph.exit_node[chain]
+            if score > nodes[node]:
+                nodes[node], node_from[row, node] = score, state
+        before = -np.inf
+        for state, node in enumerate(graph.entry_node):
+            stay = tokens[row, state] + graph.log_stay[state]
+            enter = (before if node == NO_NODE else nodes[node]) + graph.log_enter[state]
+            before, tokens[row, state], moved[row, state] = tokens[row, state], max(stay, enter), enter > stay
+    return moved, node_from
 
 
 def _trace_back(

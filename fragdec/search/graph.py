@@ -9,33 +9,38 @@ from fragdec.errors import FragdecError
 from fragdec.models.grammar import Grammar
 from fragdec.models.topology import SILENCE
 
-MAX_STATES = 50_000
-NO_NODE = -1
+MAX_STATES = 400_000
+NO_NODE = INSIDE = -1
 START = 0  # Every path begins in this state of the graph, and leaves it before the first frame.
 EPSILON, PAUSE = -2, -1  # The output labels of an arc inside a word, and of one into silence. Words count from 0.
 
 
 class Lexicon(Protocol):
-    """Each word's model states in order, and each state's probability of staying. Words may share states."""
+    """The states of each way to say each word, and each state's probability of staying. Words may share states."""
 
     @property
-    def states(self) -> Mapping[str, np.ndarray]: ...
+    def chains(self) -> Mapping[str, Sequence[np.ndarray]]: ...
     @property
     def stay(self) -> np.ndarray: ...
 
 
 class Graph(NamedTuple):
-    """Chains of states that run from one grammar node to another. Each node also has a chain of one silence state."""
+    """Chains of states that run from one grammar node to another. Each node also has a chain of one silence state.
+
+    The chains are in order of the nodes that they leave.
+    """
 
     model_state: np.ndarray  # (states,)
     log_stay: np.ndarray
     log_enter: np.ndarray  # Of the arc from `entry_node`, or else from the state before.
     output: np.ndarray  # That arc's output label.
     entry_node: np.ndarray  # NO_NODE inside a chain.
+    ended_chain: np.ndarray  # The chain whose last state it is, or INSIDE.
     exit_state: np.ndarray  # (chains,)
     exit_node: np.ndarray
     log_exit: np.ndarray
     log_final: np.ndarray  # (nodes,)
+    first_chain: np.ndarray  # (nodes + 1,), of those that leave each
 
     @property
     def log_endings(self) -> np.ndarray:
@@ -52,20 +57,21 @@ class Span(NamedTuple):
 
 
 def compile_graph(lexicon: Lexicon, grammar: Grammar, word_penalty: float = 0.0) -> Graph:
-    numbers = {word: number for number, word in enumerate(lexicon.states)}
+    numbers = {word: number for number, word in enumerate(lexicon.chains)}
     if unknown := sorted({arc.word for arc in grammar.arcs} - numbers.keys()):
         raise FragdecError(f"the grammar has words that the model lacks: {', '.join(unknown)}")
-    size = grammar.node_count + sum(len(lexicon.states[arc.word]) for arc in grammar.arcs)
+    size = grammar.node_count + sum(len(chain) for arc in grammar.arcs for chain in lexicon.chains[arc.word])
     if size > MAX_STATES:
-        raise FragdecError(f"the grammar spells out to {size} HMM states, and the limit is {MAX_STATES}")
+        raise FragdecError(f"the grammar spells out to {size:,} HMM states, and the limit is {MAX_STATES:,}")
     silence = np.array([SILENCE])
     chains = [(silence, NO_NODE, 0, -np.inf, EPSILON)]  # START
     chains += [(silence, node, node, 0.0, PAUSE) for node in range(grammar.node_count)]
     chains += [
-        (lexicon.states[arc.word], arc.source, arc.target, arc.log_weight - word_penalty, numbers[arc.word])
+        (chain, arc.source, arc.target, arc.log_weight - word_penalty, numbers[arc.word])
         for arc in grammar.arcs
+        for chain in lexicon.chains[arc.word]
     ]
-    states, sources, targets, log_weights, outputs = zip(*chains, strict=True)
+    states, sources, targets, log_weights, outputs = zip(*sorted(chains, key=lambda chain: chain[1]), strict=True)
     model_state = np.concatenate(states)
     last = np.cumsum([len(chain) for chain in states]) - 1
     first = np.concatenate([[0], last[:-1] + 1])
@@ -75,9 +81,10 @@ def compile_graph(lexicon: Lexicon, grammar: Grammar, word_penalty: float = 0.0)
     log_enter, output, entry_node = np.roll(log_leave, 1), np.full(len(stay), EPSILON), np.full(len(stay), NO_NODE)
     log_enter[first], output[first], entry_node[first] = log_weights, outputs, sources
     log_final = np.array([grammar.final_log_weights.get(node, -np.inf) for node in range(grammar.node_count)], float)
-    return Graph(
-        model_state, log_stay, log_enter, output, entry_node, last, np.array(targets), log_leave[last], log_final
-    )
+    ended_chain, first_chain = np.full(len(stay), INSIDE), np.searchsorted(sources, np.arange(len(log_final) + 1))
+    ended_chain[last] = np.arange(len(last))
+    by_state = model_state, log_stay, log_enter, output, entry_node, ended_chain
+    return Graph(*by_state, last, np.array(targets), log_leave[last], log_final, first_chain)
 
 
 def word_spans(words: Sequence[str], arcs: np.ndarray) -> list[Span]:

@@ -1,6 +1,7 @@
-"""The kernels of the Viterbi search: forward through the frames, and back.
+"""The forward kernel of the Viterbi search. It visits only the live states, however large the graph is.
 
-Tokens are scores of (labellings of the open fragments, states of the graph).
+A state is live while it is within the beam under some labelling of the open fragments. The live states are listed in
+rising order, and a state's place in that list is its slot. Tokens are scores of (labellings, slots).
 """
 
 from typing import Any, NamedTuple
@@ -13,7 +14,10 @@ from fragdec.acoustic.fast import FastScorer, score_frame
 from fragdec.fragments.schedule import Schedule
 from fragdec.kernels.clock import read_clock
 from fragdec.kernels.jit import inner, kernel
-from fragdec.search.graph import EPSILON, NO_NODE, Graph
+from fragdec.search.graph import INSIDE, Graph
+from fragdec.search.trail import Trail, bytes_for, opened_before, with_bit
+
+_BYTES_TO_BITS = np.uint64(0x0102040810204080)  # The product's top byte gathers eight bytes that are each 0 or 1.
 
 
 class SharedTable(NamedTuple):
@@ -27,24 +31,18 @@ class SharedTable(NamedTuple):
 Scorer = FastScorer | ScoreTable | SharedTable
 
 
-class Trail(NamedTuple):
-    moved: np.ndarray  # (rows, states): whether the state was entered in this frame
-    node_from: np.ndarray  # (rows, nodes): the state that the node was reached from
-    kept_speech: np.ndarray  # (rows, states): for each merge in turn, whether the speech label survived
-
-    @classmethod
-    def empty(cls, graph: Graph, rows: int) -> "Trail":
-        states, nodes = (rows, len(graph.model_state)), (rows, len(graph.log_final))
-        return cls(np.empty(states, bool), np.empty(nodes, np.int32), np.empty(states, bool))
-
-
-@kernel
-def transitions(graph: Graph, tokens: np.ndarray, trail: Trail) -> None:
-    """Move `tokens` on by a frame, in place, and score nothing."""
-    node_scores, live_states = np.empty(len(graph.log_final)), np.zeros(graph.model_state.max() + 1, np.bool_)
-    for row in range(len(tokens)):
-        _leave_chains(graph, tokens, row, node_scores, trail, row)
-        _move(graph, tokens, row, node_scores, -np.inf, live_states, trail, row)
+class _Workspace(NamedTuple):
+    tokens: np.ndarray  # (labellings, columns): the slots, then each node of the grammar, and last a column of -inf
+    moved: np.ndarray  # (labellings, slots), the tokens between a frame's transitions and its scores
+    peaks: np.ndarray  # (slots,), the best token of any labelling
+    states: np.ndarray  # (slots,)
+    model_states: np.ndarray
+    following: np.ndarray  # (slots, 3): each state of the next frame, and the columns that it stays and enters from
+    nodes: np.ndarray  # Those that are reached in this frame, in rising order.
+    is_reached: np.ndarray  # (nodes,)
+    node_from: np.ndarray  # (labellings, nodes), the state that each was reached from
+    choices: np.ndarray  # (slots,), a byte each
+    eights: np.ndarray  # The same memory, eight bytes at a time.
 
 
 def _score(scorer: Any, schedule: Any, t: Any, live_states: Any, live_rows: Any, scores: Any) -> None:
@@ -61,6 +59,7 @@ def _(scorer: Any, schedule: Any, t: Any, live_states: Any, live_rows: Any, scor
     def look_up_shared(scorer: Any, schedule: Any, t: Any, live_states: Any, live_rows: Any, scores: Any) -> None:
         for row in range(schedule.first_row[t + 1] - schedule.first_row[t]):
             source, offset = scorer.rows[schedule.first_row[t] + row], scorer.offsets[schedule.first_row[t] + row]
+            live_rows[row] &= offset > -np.inf
             if live_rows[row]:
                 for state in range(scores.shape[1]):
                     scores[row, state] = scorer.scores[source, state] + offset
@@ -82,137 +81,242 @@ def forward(
     beam: float,
     tokens: np.ndarray,
     scores: np.ndarray,
-    trail: Trail,
     clock: int,
-) -> tuple[int, float]:
-    """Move `tokens` through the frames. Returns how many rows the merges filled, and the seconds spent scoring."""
-    node_scores = np.empty(len(graph.log_final))
-    live_states, live_rows = np.empty(scores.shape[1], np.bool_), np.empty(len(tokens), np.bool_)
-    merge_rows, threshold, scoring_s = 0, tokens.max() - beam, 0.0
+) -> tuple[np.ndarray, Trail, float]:
+    """Take `tokens` of (labellings, states) through the frames. Also returns the seconds that were spent scoring."""
+    work, count = _start(graph, tokens, len(scores))
+    live_states, live_rows = np.empty(scores.shape[1], np.bool_), np.empty(len(scores), np.bool_)
+    log_priors, index = np.zeros(len(scores)), np.zeros((stop - first + 1, 4), np.int64)
+    numbers, bits = np.empty(16 * (stop - first), np.int32), np.empty(64 * (stop - first), np.uint8)
+    number_count, byte_count = 0, 0
+    rows, threshold, scoring_s = len(tokens), tokens.max() - beam, 0.0
     for t in range(first, stop):
-        first_piece, first_row = schedule.first_piece[t], schedule.first_row[t] - schedule.first_row[first]
+        first_piece, old_count = schedule.first_piece[t], opened_before(schedule, t)
         open_count = schedule.first_piece[t + 1] - first_piece
-        for state in range(len(live_states)):
-            live_states[state] = False
+        for row in range(rows):
+            live_rows[row] = _any_above(work.tokens, row, count, threshold)
+        node_count = _leave_chains(graph, work, count, rows, threshold)
+        count = _list_following(graph, work, count, node_count, threshold)
+
+        numbers = _with_room(numbers, number_count + 2 * count + (1 + rows) * node_count)
+        bits = _with_room(bits, byte_count + (2 << open_count) * bytes_for(count))
+        number_count = _note_nodes(work, node_count, rows, numbers, number_count)
+        index[t - first, 1], index[t - first, 3] = number_count, count
+        number_count = _take_up_following(graph, work, count, live_states, numbers, number_count)
+        for row in range(rows):
+            if live_rows[row]:
+                _move(graph, work, row, count)
+            byte_count = _note_choices(work, count, bits, byte_count)
+            log_priors[row] = 0.0
+
         # Fragments that start here hold the top bits. They split after the move, which both labels share.
-        old_count = 0
-        while old_count < open_count and schedule.start[schedule.fragment[first_piece + old_count]] < t:
-            old_count += 1
-        for row in range(1 << old_count):
-            _leave_chains(graph, tokens, row, node_scores, trail, first_row + row)
-            live_rows[row] = _move(graph, tokens, row, node_scores, threshold, live_states, trail, first_row + row)
         for bit in range(old_count, open_count):
-            _split(tokens, live_rows, bit, log_odds[schedule.fragment[first_piece + bit]])
+            for row in range(1 << bit):
+                live_rows[(1 << bit) + row] = live_rows[row]
+                log_priors[(1 << bit) + row] = log_priors[row] + log_odds[schedule.fragment[first_piece + bit]]
         if clock:
             scoring_s -= read_clock(clock)
         _score(scorer, schedule, t, live_states, live_rows, scores)
         if clock:
             scoring_s += read_clock(clock)
-        best = -np.inf
-        for row in range(1 << open_count):
-            if live_rows[row]:
-                for state in range(tokens.shape[1]):
-                    tokens[row, state] += scores[row, np.uint64(graph.model_state[state])]
-                    best = max(best, tokens[row, state])
-        threshold = best - beam
+        threshold = _add_scores(work, count, rows, 1 << open_count, live_rows, log_priors, scores) - beam
+
         for bit in range(open_count - 1, -1, -1):
             if schedule.stop[schedule.fragment[first_piece + bit]] == t + 1:
                 open_count -= 1
-                _merge(tokens, bit, open_count, trail, merge_rows)
-                merge_rows += 1 << open_count
-    return merge_rows, scoring_s
-
-
-@inner
-def _leave_chains(
-    graph: Graph, tokens: np.ndarray, row: int, node_scores: np.ndarray, trail: Trail, trail_row: int
-) -> None:
-    for node in range(len(node_scores)):
-        node_scores[node] = -np.inf
-        trail.node_from[trail_row, node] = 0
-    for chain in range(len(graph.exit_state)):
-        score, node = tokens[row, graph.exit_state[chain]] + graph.log_exit[chain], graph.exit_node[chain]
-        if score > node_scores[node]:
-            node_scores[node] = score
-            trail.node_from[trail_row, node] = graph.exit_state[chain]
-
-
-@inner
-def _move(
-    graph: Graph,
-    tokens: np.ndarray,
-    row: int,
-    node_scores: np.ndarray,
-    threshold: float,
-    live_states: np.ndarray,
-    trail: Trail,
-    trail_row: int,
-) -> bool:
-    """Stay or advance, from the tokens that are within the beam. Returns whether any is."""
-    any_live, before = False, -np.inf
-    for state in range(tokens.shape[1]):
-        node, here = graph.entry_node[state], tokens[row, state]
-        source = before if node == NO_NODE else node_scores[node]
-        stay, enter = here + graph.log_stay[state], source + graph.log_enter[state]
-        live = max(here, source) > threshold
-        tokens[row, state] = max(stay, enter) if live else -np.inf
-        trail.moved[trail_row, state] = enter > stay
-        live_states[np.uint64(graph.model_state[state])] |= live
-        any_live |= live
-        before = here
-    return any_live
-
-
-@inner
-def _split(tokens: np.ndarray, live_rows: np.ndarray, bit: int, log_odds: float) -> None:
-    for row in range(1 << bit):
-        live_rows[(1 << bit) + row] = live_rows[row]
-        for state in range(tokens.shape[1]):
-            tokens[(1 << bit) + row, state] = tokens[row, state] + log_odds
-
-
-@inner
-def _with_bit(row: int, bit: int, label: int) -> int:
-    return (row >> bit << (bit + 1)) | (label << bit) | (row & ((1 << bit) - 1))
-
-
-@inner
-def _merge(tokens: np.ndarray, bit: int, open_count: int, trail: Trail, trail_row: int) -> None:
-    for row in range(1 << open_count):
-        noise, speech = _with_bit(row, bit, 0), _with_bit(row, bit, 1)
-        for state in range(tokens.shape[1]):
-            trail.kept_speech[trail_row + row, state] = tokens[speech, state] > tokens[noise, state]
-            tokens[row, state] = max(tokens[speech, state], tokens[noise, state])
+                for row in range(1 << open_count):
+                    _merge(work, count, row, bit)
+                    byte_count = _note_choices(work, count, bits, byte_count)
+        rows, index[t - first + 1, 0], index[t - first + 1, 2] = 1 << open_count, number_count, byte_count
+    return _by_state(work, count, rows), Trail(index, numbers, bits), scoring_s
 
 
 @kernel
-def trace_back(
-    graph: Graph, schedule: Schedule, first: int, stop: int, trail: Trail, merge_rows: int, row: int, state: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, int, int]:
-    """Follow one token back through the frames.
+def _start(graph: Graph, tokens: np.ndarray, rows: int) -> tuple[_Workspace, int]:
+    states, nodes = len(graph.model_state), len(graph.log_final)
+    choices = np.zeros(8 * bytes_for(states), np.uint8)
+    work = _Workspace(
+        np.empty((rows, states + nodes + 1)),
+        np.empty((rows, states)),
+        np.empty(states),
+        np.empty(states, np.uint32),
+        np.empty(states, np.uint32),
+        np.empty((states, 3), np.uint32),
+        np.empty(nodes, np.uint32),
+        np.zeros(nodes, np.bool_),
+        np.empty((rows, nodes), np.int32),
+        choices,
+        choices.view(np.uint64),
+    )
+    for row in range(rows):
+        work.tokens[row, -1] = -np.inf
+    count = 0
+    for state in range(states):
+        work.states[count], work.peaks[count] = state, -np.inf
+        for row in range(len(tokens)):
+            work.tokens[row, count], work.peaks[count] = tokens[row, state], max(work.peaks[count], tokens[row, state])
+        count += work.peaks[count] > -np.inf
+    return work, count
 
-    Returns its states, the output labels of the arcs that it took, the labels of the fragments that start in those
-    frames, and the row and state that it came from.
-    """
-    states, arcs = np.empty(stop - first, np.int64), np.full(stop - first, EPSILON)
-    labels, earliest, count = np.empty(len(schedule.start), np.bool_), len(schedule.start), 0
-    for t in range(stop - 1, first - 1, -1):
-        first_piece, open_count = schedule.first_piece[t], schedule.first_piece[t + 1] - schedule.first_piece[t]
-        unmerged = 0
-        for bit in range(open_count):
-            unmerged += schedule.stop[schedule.fragment[first_piece + bit]] > t + 1
-        for bit in range(open_count):
-            if schedule.stop[schedule.fragment[first_piece + bit]] == t + 1:
-                merge_rows -= 1 << unmerged
-                row = _with_bit(row, bit, int(trail.kept_speech[merge_rows + row, state]))
-                unmerged += 1
-        while open_count and schedule.start[schedule.fragment[first_piece + open_count - 1]] == t:
-            open_count -= 1
-            earliest, count = schedule.fragment[first_piece + open_count], count + 1
-            labels[earliest] = row >> open_count & 1
-        row &= (1 << open_count) - 1
-        states[t - first], trail_row = state, schedule.first_row[t] - schedule.first_row[first] + row
-        if trail.moved[trail_row, state]:
-            arcs[t - first], node = graph.output[state], graph.entry_node[state]
-            state = state - 1 if node == NO_NODE else trail.node_from[trail_row, node]
-    return states, arcs, labels[earliest : earliest + count], row, state
+
+@kernel
+def _by_state(work: _Workspace, count: int, rows: int) -> np.ndarray:
+    tokens = np.full((rows, len(work.states)), -np.inf)
+    for row in range(rows):
+        for slot in range(count):
+            tokens[row, work.states[slot]] = work.tokens[row, slot]
+    return tokens
+
+
+@kernel
+def _with_room(array: np.ndarray, needed: int) -> np.ndarray:
+    if needed <= len(array):
+        return array
+    larger = np.empty(2 * needed, array.dtype)
+    for k in range(len(array)):
+        larger[k] = array[k]
+    return larger
+
+
+@inner
+def _any_above(tokens: np.ndarray, row: int, count: int, threshold: float) -> bool:
+    slot = 0
+    while slot < count and not tokens[row, slot] > threshold:
+        slot += 1
+    return slot < count
+
+
+@inner
+def _leave_chains(graph: Graph, work: _Workspace, count: int, rows: int, threshold: float) -> int:
+    """Give each node the best token that ends a chain there, and return how many nodes are reached."""
+    node_count = 0
+    for slot in range(count):
+        state = work.states[slot]
+        chain = graph.ended_chain[state]
+        if chain == INSIDE or not work.peaks[slot] + graph.log_exit[chain] > threshold:
+            continue
+        node = graph.exit_node[chain]
+        is_first, column = not work.is_reached[node], len(work.states) + node
+        if is_first:
+            place, node_count, work.is_reached[node] = node_count, node_count + 1, True
+            while place and work.nodes[place - 1] > node:
+                work.nodes[place], place = work.nodes[place - 1], place - 1
+            work.nodes[place] = node
+        for row in range(rows):
+            score = work.tokens[row, slot] + graph.log_exit[chain]
+            if is_first or score > work.tokens[row, column]:
+                work.tokens[row, column], work.node_from[row, node] = score, state
+    return node_count
+
+
+@inner
+def _list_following(graph: Graph, work: _Workspace, count: int, node_count: int, threshold: float) -> int:
+    """List the states within the beam, those after them, and those that the nodes lead into. Returns how many."""
+    nowhere, slot, listed = work.tokens.shape[1] - 1, 0, 0
+    for node in work.nodes[:node_count]:
+        for chain in range(graph.first_chain[node], graph.first_chain[node + 1]):
+            entered = graph.exit_state[chain - 1] + 1
+            while slot < count and work.states[slot] < entered:
+                listed, slot = _list_onward(graph, work, slot, listed, threshold), slot + 1
+            listed = _append(work.following, listed, entered, nowhere, len(work.states) + node)
+    for rest in range(slot, count):
+        listed = _list_onward(graph, work, rest, listed, threshold)
+    return listed
+
+
+@inner
+def _list_onward(graph: Graph, work: _Workspace, slot: int, listed: int, threshold: float) -> int:
+    state, nowhere = work.states[slot], work.tokens.shape[1] - 1
+    if not work.peaks[slot] > threshold:
+        return listed
+    if listed and work.following[np.uint64(listed - 1), 0] == state:
+        work.following[np.uint64(listed - 1), 1] = slot
+    else:
+        listed = _append(work.following, listed, state, slot, nowhere)
+    return _append(work.following, listed, state + 1, nowhere, slot) if graph.ended_chain[state] == INSIDE else listed
+
+
+@inner
+def _append(following: np.ndarray, listed: int, state: int, stays_from: int, enters_from: int) -> int:
+    k = np.uint64(listed)
+    following[k, 0], following[k, 1], following[k, 2] = state, stays_from, enters_from
+    return listed + 1
+
+
+@inner
+def _note_nodes(work: _Workspace, node_count: int, rows: int, numbers: np.ndarray, end: int) -> int:
+    for node in work.nodes[:node_count]:
+        numbers[end], work.is_reached[node] = node, False
+        for row in range(rows):
+            numbers[end + 1 + row] = work.node_from[row, node]
+        end += 1 + rows
+    return end
+
+
+@inner
+def _take_up_following(
+    graph: Graph, work: _Workspace, count: int, live_states: np.ndarray, numbers: np.ndarray, end: int
+) -> int:
+    """Make them the live states, and note where each run of neighbours starts."""
+    for model_state in range(len(live_states)):
+        live_states[model_state] = False
+    expected = -1
+    for slot in range(count):
+        state = work.states[slot] = work.following[slot, 0]
+        work.model_states[slot], work.peaks[slot] = graph.model_state[state], -np.inf
+        live_states[work.model_states[slot]] = True
+        numbers[np.uint64(end)], numbers[np.uint64(end + 1)] = state, slot
+        end, expected = end + 2 * (state != expected), state + 1
+    return end
+
+
+@inner
+def _move(graph: Graph, work: _Workspace, row: int, count: int) -> None:
+    for slot in range(count):
+        stay = work.tokens[row, work.following[slot, 1]] + graph.log_stay[work.states[slot]]
+        enter = work.tokens[row, work.following[slot, 2]] + graph.log_enter[work.states[slot]]
+        work.moved[row, slot], work.choices[slot] = enter if enter > stay else stay, enter > stay
+
+
+@inner
+def _note_choices(work: _Workspace, count: int, bits: np.ndarray, end: int) -> int:
+    for k in range(bytes_for(count)):
+        bits[np.uint64(end + k)] = work.eights[k] * _BYTES_TO_BITS >> np.uint64(56)
+    return end + bytes_for(count)
+
+
+@inner
+def _add_scores(
+    work: _Workspace,
+    count: int,
+    moved_rows: int,
+    rows: int,
+    live_rows: np.ndarray,
+    log_priors: np.ndarray,
+    scores: np.ndarray,
+) -> float:
+    """Returns the best token."""
+    for row in range(rows):
+        if live_rows[row]:
+            source, log_prior = np.uint64(row & (moved_rows - 1)), log_priors[row]
+            for slot in range(count):
+                token, peak = (
+                    work.moved[source, slot] + log_prior + scores[row, work.model_states[slot]],
+                    work.peaks[slot],
+                )
+                work.tokens[row, slot], work.peaks[slot] = token, token if token > peak else peak
+        else:
+            for slot in range(count):
+                work.tokens[row, slot] = -np.inf
+    best = -np.inf
+    for slot in range(count):
+        best = work.peaks[slot] if work.peaks[slot] > best else best
+    return best
+
+
+@inner
+def _merge(work: _Workspace, count: int, row: int, bit: int) -> None:
+    noise_row, speech_row = np.uint64(with_bit(row, bit, 0)), np.uint64(with_bit(row, bit, 1))
+    for slot in range(count):
+        noise, speech = work.tokens[noise_row, slot], work.tokens[speech_row, slot]
+        work.tokens[row, slot], work.choices[slot] = speech if speech > noise else noise, speech > noise

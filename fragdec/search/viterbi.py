@@ -5,7 +5,6 @@ the better survives. With an infinite beam, the result is the best path under th
 frames were divided among the calls to `advance`. With no fragments, this is ordinary Viterbi.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,8 @@ from fragdec.fragments.schedule import Schedule
 from fragdec.kernels.clock import CLOCK
 from fragdec.kernels.lanes import aligned_zeros
 from fragdec.search.graph import START, Graph
-from fragdec.search.recursion import Scorer, Trail, forward, trace_back
+from fragdec.search.recursion import Scorer, forward
+from fragdec.search.trail import Trail, origins, trace_back
 
 Token = tuple[int, int]  # A labelling of the open fragments, and a state of the graph.
 
@@ -29,8 +29,7 @@ class BestPath(NamedTuple):
     complete: bool  # Whether the search has finished where the grammar allows.
 
 
-@dataclass
-class _Step:
+class _Step(NamedTuple):
     """One call to `advance`, and the trail that it left."""
 
     scorer: Scorer
@@ -38,7 +37,6 @@ class _Step:
     log_odds: np.ndarray
     frames: range
     trail: Trail
-    merge_rows: int = 0
 
 
 class Search:
@@ -51,7 +49,7 @@ class Search:
         """`tokens` are the scores of the graph's states to start from, in place of its start state."""
         if tokens is None:
             tokens = np.where(np.arange(len(graph.model_state)) == START, 0.0, -np.inf)
-        self.graph, self.tokens = graph, tokens[None]
+        self.graph, self.tokens = graph, np.array([tokens], float)
         self._settled_tokens, self._pruned, self._complete = self.tokens, False, False
         self._steps: list[_Step] = []
 
@@ -68,10 +66,8 @@ class Search:
         The fragments that are open before the first of them must be those that the last call left open.
         """
         frames = range(schedule.frame_count) if frames is None else frames
-        trail = Trail.empty(self.graph, int(schedule.first_row[frames.stop] - schedule.first_row[frames.start]))
         log_odds = np.zeros(len(schedule.start)) if log_odds is None else np.ascontiguousarray(log_odds, float)
-        self._steps.append(_Step(scorer, schedule, log_odds, frames, trail))
-        self._run(self._steps[-1], float(beam))
+        self._steps.append(self._run(scorer, schedule, log_odds, frames, float(beam)))
         self._pruned |= beam < np.inf
 
     def best_path(self) -> BestPath:
@@ -83,8 +79,7 @@ class Search:
         endings = self.graph.log_endings
         if self._pruned and (self.tokens + endings).max() == -np.inf:  # The beam has lost them all.
             self.tokens = self._settled_tokens
-            for step in self._steps:
-                self._run(step, np.inf)
+            self._steps = [self._run(*step[:-1], np.inf) for step in self._steps]
         if (ended := self.tokens + endings).max() > -np.inf:
             self.tokens, self._complete = ended, True
         return self.best_path()
@@ -93,30 +88,26 @@ class Search:
         """Fix the best path up to the latest `advance`, and return that part. Tokens on other paths are dropped."""
         *older, latest = self._steps
         origin = self._trace([latest], self._best())[1]
-        self.tokens = self.tokens.copy()
-        for row, state in np.argwhere(self.tokens > -np.inf).tolist():
-            if self._trace([latest], (row, state))[1] != origin:
-                self.tokens[row, state] = -np.inf
+        self.tokens, live = self.tokens.copy(), np.ascontiguousarray(np.argwhere(self.tokens > -np.inf))
+        came_from = origins(self.graph, latest.schedule, latest.frames.start, latest.frames.stop, latest.trail, live)
+        self.tokens[tuple(live[(came_from != origin).any(axis=1)].T)] = -np.inf
         self._steps, self._settled_tokens = [latest], np.full_like(self._before_latest, -np.inf)
         self._settled_tokens[origin] = self._before_latest[origin]
         return self._trace(older, origin)[0]
 
-    def _run(self, step: _Step, beam: float) -> None:
-        scorer, schedule, (first, stop) = step.scorer, step.schedule, (step.frames.start, step.frames.stop)
-        tokens = np.full((1 << schedule.most_open, self.tokens.shape[1]), -np.inf)
-        tokens[: len(self.tokens)] = self._before_latest = self.tokens
+    def _run(self, scorer: Scorer, schedule: Schedule, log_odds: np.ndarray, frames: range, beam: float) -> _Step:
         if isinstance(scorer, FastScorer):
-            scores = aligned_zeros(len(tokens), len(scorer.log_state_priors))
+            scores = aligned_zeros(1 << schedule.most_open, len(scorer.log_state_priors))
         else:
-            scores = np.zeros((len(tokens), scorer.scores.shape[1]))
+            scores = np.zeros((1 << schedule.most_open, scorer.scores.shape[1]))
         stopwatch = stages.running.get() if isinstance(scorer, FastScorer) else None
-        clock = CLOCK if stopwatch else 0
-        step.merge_rows, scoring_s = forward(
-            self.graph, scorer, schedule, first, stop, step.log_odds, beam, tokens, scores, step.trail, clock
+        self._before_latest, clock = self.tokens, CLOCK if stopwatch else 0
+        self.tokens, trail, scoring_s = forward(
+            self.graph, scorer, schedule, frames.start, frames.stop, log_odds, beam, self.tokens, scores, clock
         )
         if stopwatch:
             stopwatch.add("likelihoods", scoring_s)
-        self.tokens = tokens[: 1 << np.count_nonzero((schedule.start < stop) & (schedule.stop > stop))]
+        return _Step(scorer, schedule, log_odds, frames, trail)
 
     def _best(self) -> Token:
         return divmod(int(self.tokens.argmax()), self.tokens.shape[1])
@@ -126,7 +117,7 @@ class Search:
         parts = [(np.zeros(0, int), np.zeros(0, int), np.zeros(0, bool))]
         for step in reversed(steps):
             states, arcs, labels, row, state = trace_back(
-                self.graph, step.schedule, step.frames.start, step.frames.stop, step.trail, step.merge_rows, *token
+                self.graph, step.schedule, step.frames.start, step.frames.stop, step.trail, *token
             )
             parts.append((states, arcs, labels))
             token = row, state

@@ -12,7 +12,7 @@ from fragdec.cues.normalisation import Normalisation
 from fragdec.frontend.cepstra import cepstral_features
 from fragdec.frontend.grid import FrontEnd
 from fragdec.models.gmm import GMMs
-from fragdec.models.grammar import Arc, Grammar
+from fragdec.models.grammar import word_sequence
 from fragdec.models.lexicon import Pronunciations
 from fragdec.models.model import Model
 from fragdec.models.topology import SILENCE
@@ -38,7 +38,7 @@ class PhoneHmms(NamedTuple):
 
 
 class _Spelling(NamedTuple):
-    states: dict[str, np.ndarray]
+    chains: dict[str, list[np.ndarray]]
     stay: np.ndarray
 
 
@@ -105,14 +105,12 @@ def _align_all(hmms: PhoneHmms, lexicon: Pronunciations, examples: Sequence[Exam
     stay = hmms.stay[tied]
 
     def align(example: Example) -> Alignment | None:
-        choices = [(node, word, phones) for node, word in enumerate(example.words) for phones in lexicon[word]]
-        spelling = _Spelling({str(k): untied.spell(phones) for k, (_, _, phones) in enumerate(choices)}, stay)
-        arcs = tuple(Arc(node, node + 1, str(k)) for k, (node, _, _) in enumerate(choices))
-        graph = compile_graph(spelling, Grammar(arcs, {len(example.words): 0.0}))
+        spelling = _Spelling({word: list(map(untied.spell, lexicon[word])) for word in example.words}, stay)
+        graph = compile_graph(spelling, word_sequence(example.words))
         path = recogniser.best_path(
             graph._replace(model_state=tied[graph.model_state].astype(int)), example.features, _BEAM
         )
-        spans = word_spans([word for _, word, _ in choices], path.arcs)
+        spans = word_spans(list(spelling.chains), path.arcs)
         return Alignment(graph.model_state[path.states], spans) if path.complete else None
 
     return list(map(align, examples))

@@ -19,7 +19,7 @@ from fragdec.frontend.cepstra import FEATURE_COUNT, cepstral_features
 from fragdec.models.gmm import GMMs
 from fragdec.models.grammar import Arc, Grammar, word_loop, word_sequence
 from fragdec.models.topology import Topology
-from fragdec.search.graph import NO_NODE, compile_graph, word_spans
+from fragdec.search.graph import NO_NODE, PAUSE, compile_graph, word_spans
 from fragdec.search.posteriors import state_posteriors
 from fragdec.search.viterbi import Search, viterbi
 
@@ -208,7 +208,8 @@ def test_posteriors_equal_a_sum_over_every_path():
     rng = np.random.default_rng(0)
     graph, scores = compile_graph(random_topology(rng), word_sequence("a")), rng.normal(size=(6, STATES))
     start, matrix, end = dense_transitions(graph)
-    np.fill_diagonal(matrix[1:3, 1:3], 0)  # Silence can stay, or leave and come back.
+    silences = np.flatnonzero(graph.output == PAUSE)
+    matrix[silences, silences] = 0  # Silence can stay, or leave and come back.
     expected = np.zeros(scores.shape)
     for path in map(np.array, itertools.product(range(len(start)), repeat=6)):
         cells = np.arange(6), graph.model_state[path]
@@ -234,7 +235,10 @@ def test_too_few_frames_for_the_grammar_give_an_incomplete_path():
 )
 def test_words_are_read_from_the_arcs(states, spans):
     chains = {"a": np.array([1, 2]), "b": np.array([3, 4, 5]), "c": np.array([3, 2, 1])}
-    graph = compile_graph(SimpleNamespace(states=chains, stay=np.full(STATES, 0.5)), word_loop("abc"))
+    graph = compile_graph(
+        SimpleNamespace(chains={word: [own] for word, own in chains.items()}, stay=np.full(STATES, 0.5)),
+        word_loop("abc"),
+    )
     path = viterbi(graph, ScoreTable(100 * np.eye(STATES)[states]), make_schedule(len(states)))
     assert word_spans("abc", path.arcs) == spans
 

@@ -1,0 +1,124 @@
+"""Writing what `decode` and `align` find: one transcript, or a file of labels for each recording."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from fragdec.cli._guard import guard
+from fragdec.cli._output import by_talker, emit, name_speakers
+from fragdec.errors import FragdecError
+from fragdec.formats.files import file_name_for
+from fragdec.formats.labels import LABEL_SUFFIXES, Label, audacity_lines, textgrid_lines
+from fragdec.formats.words import LINE_FORMATS, format_lines
+from fragdec.progress import log
+from fragdec.result import Result
+
+if TYPE_CHECKING:
+    from fragdec.batch import Decoded
+    from fragdec.formats.utterance import Utterance
+
+FORMATS = (*LINE_FORMATS, "json", *LABEL_SUFFIXES)
+FORMAT_OF_SUFFIX = {".textgrid": "textgrid", ".ctm": "ctm", ".trn": "trn", ".json": "json", ".jsonl": "json"}
+
+output_option = click.option(
+    "--output", "-o", type=Path, help="Write here, and not to standard output. Labels of many recordings need a folder."
+)
+
+
+class ResultWriter:
+    """Making one checks the outputs. Its `utterances` are in the order in which their results must come."""
+
+    def __init__(self, utterances: Sequence["Utterance"], format: str, output: Path | None, overwrite: bool):
+        from fragdec.cli._transcript_files import is_spare_transcript
+
+        self.utterances = sorted(utterances, key=lambda one: one.id) if format == "ctm" else utterances  # For sclite.
+        self._format, self._output = format, output
+        self._label_files = self._places_for_labels() if format in LABEL_SUFFIXES else {}
+        ids, options = {one.id for one in utterances}, click.get_current_context().params
+        guard(
+            self._label_files.values() or [output],
+            lambda path: is_spare_transcript(path, ids, options["model"], options["words"] or ""),
+            overwrite,
+            utterances,
+        )
+
+    def write(self, outcomes: Iterable["Decoded | FragdecError"]) -> None:
+        """A failure is named, costs nothing else, and makes the exit status 1."""
+        failures = []
+
+        def successes() -> Iterator[tuple["Utterance", "Decoded"]]:
+            for utterance, outcome in zip(self.utterances, outcomes, strict=True):
+                if isinstance(outcome, FragdecError):
+                    failures.append(outcome)
+                    click.echo(f"Error: {outcome}", err=True)
+                else:
+                    _remark_on(by_talker(utterance.id, outcome))
+                    yield utterance, outcome
+            if len(failures) == len(self.utterances):
+                raise click.exceptions.Exit(1)  # With nothing to write, an earlier output stays.
+
+        if self._format in LABEL_SUFFIXES:
+            for utterance, decoded in successes():
+                emit(_label_lines(self._format, decoded, utterance.start_s), self._label_files[utterance.id])
+        else:
+            emit((line for one, decoded in successes() for line in _lines(self._format, one.id, decoded)), self._output)
+        if failures:
+            raise click.exceptions.Exit(1)
+
+    def _places_for_labels(self) -> dict[str, Path | None]:
+        output, suffix = self._output, LABEL_SUFFIXES[self._format]
+        if output and (output.is_dir() or not (output.suffix or output.exists())):
+            return {one.id: output / (file_name_for(one.id) + suffix) for one in self.utterances}
+        if len(self.utterances) > 1:
+            raise FragdecError(
+                f"a file of labels holds one recording, and there are {len(self.utterances)}:"
+                f" give --format {self._format} -o FOLDER, which gets ID{suffix} for each"
+            )
+        return {one.id: output for one in self.utterances}
+
+
+def _remark_on(talkers: Sequence[tuple[str, Result]]) -> None:
+    name_speakers([(id, own.speaker) for id, own in talkers])
+    for id in (id for id, own in talkers if not own.fits_grammar):
+        log.warning("%s: what was heard does not fit the grammar", id)
+
+
+def _named(id: str, decoded: "Decoded") -> list[tuple[str, Result]]:
+    """The N best are ID-1, ID-2 and so on, as in Kaldi."""
+    if isinstance(decoded, Result) and decoded.alternatives:
+        return [(f"{id}-{rank}", one) for rank, one in enumerate(decoded.alternatives, 1)]
+    return by_talker(id, decoded)
+
+
+def _lines(format: str, id: str, decoded: "Decoded") -> list[str]:
+    if format == "json":
+        talkers: list[tuple[str, Result]] = by_talker(id, decoded)
+        return [json.dumps({"id": id, **_fields(result)}, ensure_ascii=False) for id, result in talkers]
+    return [line for id, result in _named(id, decoded) for line in format_lines(format, id, result.words)]
+
+
+def _fields(result: Result) -> dict[str, Any]:
+    fields = {"text": result.text, **asdict(result), "alternatives": list(map(_fields, result.alternatives))}
+    return {key: value for key, value in fields.items() if value or key != "alternatives"}
+
+
+def _label_lines(format: str, decoded: "Decoded", start_s: float) -> Iterator[str]:
+    """Times count from the start of the audio file, so that they fit it when an utterance is only a part."""
+    results, tiers = _named("", decoded), {}
+    for mark, result in results:
+        tiers[f"words{mark}"] = [Label(start_s + one.start_s, start_s + one.end_s, one.text) for one in result.words]
+    for mark, result in results:
+        tiers[f"fragments{mark}"] = [
+            Label(
+                start_s + one.start_s,
+                start_s + one.end_s,
+                f"{'speech' if one.speech else 'noise'} {one.low_hz:.0f}-{one.high_hz:.0f} Hz",
+            )
+            for one in result.fragments
+        ]
+    end_s = start_s + results[0][1].duration_s
+    return textgrid_lines(tiers, start_s, end_s) if format == "textgrid" else audacity_lines(tiers, end_s)
