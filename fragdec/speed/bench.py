@@ -3,15 +3,16 @@
 import platform
 import time
 import tracemalloc
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from llvmlite.binding import get_host_cpu_name
 
+from fragdec.arguments import default_mask
 from fragdec.batch import AnyDecoder
 from fragdec.decoder import Decoder
 from fragdec.errors import FragdecError
@@ -21,11 +22,25 @@ from fragdec.formats.utterance import Utterance
 from fragdec.reports.tables import Table
 from fragdec.result import Result
 from fragdec.scene import Scene
-from fragdec.speed.timing import race
+from fragdec.speed.timing import Speed, time_runs
 from fragdec.stages import STAGES, Stage, Stopwatch
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_SAMPLES = 500_000_000  # The audio is held in memory, so that reading it is not timed.
+
+
+class Entrant(NamedTuple):
+    make: Callable[[], AnyDecoder]
+    mask: str  # Empty for the decoder's own choice.
+    method: str
+    model: str = ""  # If there are several.
+
+    def described(self, decoder: AnyDecoder) -> dict[str, str]:
+        pipeline = decoder.pipeline
+        digits = all(talker.acoustic.model.knows_only_digits for talker in pipeline.candidates)
+        mask = self.mask or default_mask(digits, pipeline.mask.sources)
+        name = ", ".join(filter(None, [mask, self.method * (self.method != mask), self.model]))
+        return {"name": name, "mask": mask, "method": self.method, "model": self.model}
 
 
 def machine() -> dict[str, str]:
@@ -45,33 +60,31 @@ def with_references(utterances: Sequence[Utterance], path: Path) -> list[Utteran
     return [replace(utterance, words=references[utterance.id].words) for utterance in utterances]
 
 
-def measure(
-    makers: Mapping[str, Callable[[], AnyDecoder]], utterances: Sequence[Utterance], repeats: int, score: bool
-) -> dict[str, Any]:
+def measure(entrants: Sequence[Entrant], utterances: Sequence[Utterance], repeats: int, score: bool) -> dict[str, Any]:
     scenes = _read(utterances)
     duration_s = sum(len(scene.samples) / scene.sample_rate for scene in scenes)
     if not (heard := [scene for scene in scenes if scene.shape[0]]):
         raise FragdecError("the recordings hold no audio to time")
     started = time.perf_counter()
-    decoders = {name: make() for name, make in makers.items()}
-    for decoder in decoders.values():
+    made = [(entrant, entrant.make()) for entrant in entrants]
+    rows = {(row := entrant.described(decoder))["name"]: (row, decoder) for entrant, decoder in made}
+    for _, decoder in rows.values():
         stage_shares(decoder, heard[:1])
     warm_up_s = time.perf_counter() - started
 
-    rows = {
-        name: _accuracy_and_memory(decoder, scenes, utterances if score else []) for name, decoder in decoders.items()
-    }
-    speeds = race(
-        {name: partial(_decode_afresh, decoder) for name, decoder in decoders.items()}, scenes, duration_s, repeats
+    others = {name: _accuracy_and_memory(own, scenes, utterances if score else []) for name, (_, own) in rows.items()}
+    timings = time_runs(
+        {name: partial(_decode_afresh, own) for name, (_, own) in rows.items()}, scenes, duration_s, repeats
     )
     methods = [
         {
-            "method": name,
-            "times_real_time": {part: round(value, 1) for part, value in speeds[name]._asdict().items()},
+            **row,
+            "times_real_time": _rounded(timings[name].by_clock),
+            "times_real_time_by_processor": _rounded(timings[name].by_processor),
             "stage_percent": stage_shares(decoder, heard),
-            **rows[name],
+            **others[name],
         }
-        for name, decoder in decoders.items()
+        for name, (row, decoder) in rows.items()
     ]
     about = {"audio_s": round(duration_s, 2), "repeats": repeats, "compile_or_load_s": round(warm_up_s, 2)}
     return {"version": FORMAT_VERSION, "machine": machine(), **about, "methods": methods}
@@ -122,25 +135,24 @@ def _accuracy_and_memory(
     }
 
 
+def _rounded(speed: Speed) -> dict[str, float]:
+    return {part: float(f"{value:.4g}") for part, value in speed._asdict().items()}
+
+
+def _written(speed: float) -> str:
+    return f"{speed:.0f}" if speed >= 100 else f"{speed:.3g}"
+
+
 def bench_table(report: dict[str, Any]) -> Table:
-    rows = [["method", "times real time", "range", "WER %", "peak MB", *(f"{name} %" for name in STAGES)]]
+    rows = [["mask, method", "times real time", "range", "by processor", "WER %", "peak MB"]]
+    rows[0] += [f"{name} %" for name in STAGES]
     for row in report["methods"]:
-        speed, wer = row["times_real_time"], row["wer_percent"]
-        figures = [
-            f"{speed['median']:.0f}",
-            f"{speed['lowest']:.0f}-{speed['highest']:.0f}",
-            "-" if wer is None else f"{wer:.1f}",
-        ]
-        rows.append(
-            [
-                row["method"],
-                *figures,
-                f"{row['peak_memory_mb']:.1f}",
-                *(f"{share:.0f}" for share in row["stage_percent"].values()),
-            ]
-        )
+        median, lowest, highest = map(_written, row["times_real_time"].values())
+        cells = [row["name"], median, f"{lowest}-{highest}", _written(row["times_real_time_by_processor"]["median"])]
+        cells += ["-" if row["wer_percent"] is None else f"{row['wer_percent']:.1f}", f"{row['peak_memory_mb']:.1f}"]
+        rows.append([*cells, *(f"{share:.0f}" for share in row["stage_percent"].values())])
     title = (
-        f"{report['audio_s']:g} s of audio, {report['repeats']} runs, one thread of {report['machine']['processor']}. "
-        f"Not counted: {report['compile_or_load_s']:g} s to compile or load."
+        f"{report['audio_s']:g} s of audio, {report['repeats']} runs by the clock, one thread of "
+        f"{report['machine']['processor']}. Not counted: {report['compile_or_load_s']:g} s to compile or load."
     )
     return Table(title, rows)
