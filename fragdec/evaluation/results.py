@@ -134,8 +134,8 @@ class Results:
         kept = [index for index, item in enumerate(self.items) if keep(item)]
         return errors_of((self.items[index] for index in kept), (system.outcomes[index] for index in kept))
 
-    def save(self, path: Path) -> None:
-        stored = {
+    def to_json(self) -> dict[str, Any]:
+        return {
             "version": FORMAT_VERSION,
             "about": self.about,
             "measure": self.measure,
@@ -143,7 +143,15 @@ class Results:
             "items": [item._asdict() for item in self.items],
             "systems": [system.to_json() for system in self.systems],
         }
-        write_lines(path, [json.dumps(stored)])
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Results":
+        items = [Item.from_json({"as_written": stored["version"] < 3} | row) for row in stored["items"]]
+        systems = list(map(SystemResults.from_json, stored["systems"]))
+        return cls(items, systems, stored["about"], stored.get("measure", "WER"), stored.get("is_quick", False))
+
+    def save(self, path: Path) -> None:
+        write_lines(path, [json.dumps(self.to_json())])
 
     @classmethod
     def load(cls, path: Path) -> "Results":
@@ -151,8 +159,6 @@ class Results:
             stored = json.loads(read_text(path))
             if stored["version"] > FORMAT_VERSION:
                 raise FragdecError(f"{path}: its format is newer than version {FORMAT_VERSION}: upgrade fragdec")
-            items = [Item.from_json({"as_written": stored["version"] < 3} | row) for row in stored["items"]]
-            systems = list(map(SystemResults.from_json, stored["systems"]))
-            return cls(items, systems, stored["about"], stored.get("measure", "WER"), stored.get("is_quick", False))
+            return cls.from_json(stored)
         except (json.JSONDecodeError, AttributeError, LookupError, TypeError):
             raise FragdecError(f"{path}: not a file of fragdec results") from None

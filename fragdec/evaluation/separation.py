@@ -8,11 +8,13 @@ import numpy as np
 
 from fragdec.evaluation.results import Measure, Measures
 
-_LIBRARIES = ("fast_bss_eval", "pystoi", "pesq")
+_LIBRARIES = ("fast_bss_eval", "pystoi", "pesq", "peass")
 _FILTER_TAPS = 512  # The distortion that BSS Eval forgives.
 _SHORTEST_STOI_S = 1.0
 _LONGEST_S = 120.0  # STOI and BSS Eval take about 2 MB for each second.
 _LONGEST_PESQ_S = 20.0  # Its C code has room for only so many stretches of speech.
+_SHORTEST_PEASS_S, _LONGEST_PEASS_S = 0.5, 30.0
+_PEASS = {"OPS": "overall", "TPS": "target", "IPS": "interference", "APS": "artifact"}
 _LARGEST_RATIO = 1e10  # Beyond 100 dB, a ratio measures only rounding.
 _TOO_SHORT, _TOO_LONG, _NO_EXTRA = "too short", "too long", "needs the metrics extra"
 
@@ -42,6 +44,8 @@ def signal_measures(speech: np.ndarray, noise: np.ndarray, estimate: np.ndarray,
         ("STOI",): lambda: [_TOO_LONG if is_long else _stoi(speech, estimate, sample_rate)],
         ("PESQ",): lambda: [_pesq(speech, estimate, sample_rate)],
     }
+    if find_spec("peass"):
+        groups[tuple(f"PEASS {name}" for name in _PEASS)] = lambda: _peass(speech, noise, estimate, sample_rate)
     if silent := _silence(speech=speech, output=estimate):
         return {name: silent for names in groups for name in names}
     return {name: value for names, find in groups.items() for name, value in zip(names, find(), strict=True)}
@@ -115,3 +119,16 @@ def _pesq(speech: np.ndarray, estimate: np.ndarray, sample_rate: int) -> Measure
         return _TOO_SHORT
     except pesq.PesqError:
         return "no speech found"
+
+
+def _peass(speech: np.ndarray, noise: np.ndarray, estimate: np.ndarray, sample_rate: int) -> list[Measure]:
+    if obstacle := _silence(noise=noise):
+        return [obstacle] * len(_PEASS)
+    if not _SHORTEST_PEASS_S <= (duration_s := len(speech) / sample_rate) <= _LONGEST_PEASS_S:
+        return [_TOO_SHORT if duration_s < _SHORTEST_PEASS_S else _TOO_LONG] * len(_PEASS)
+    from peass import predict_perceptual_evaluation_scores
+
+    # Its model of the ear has a threshold, so the speech is brought to the -26 dBFS of listening tests.
+    *sources, heard = (signal[:, None] * 10 ** (-26 / 20) / speech.std() for signal in (speech, noise, estimate))
+    scores = predict_perceptual_evaluation_scores(sources, heard, sampling_frequency_hz=float(sample_rate))
+    return [float(getattr(scores, f"{name}_perceptual_score")) for name in _PEASS.values()]

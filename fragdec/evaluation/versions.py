@@ -4,7 +4,7 @@ import platform
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 
-_LIBRARIES = "fragdec numpy scipy numba librosa soxr rapidfuzz pyroomacoustics fast_bss_eval pystoi pesq"
+_LIBRARIES = "fragdec numpy scipy numba librosa soxr rapidfuzz pyroomacoustics fast_bss_eval pystoi pesq python-peass"
 
 
 def versions() -> dict[str, str]:

@@ -54,24 +54,33 @@ def write_report(
     chapters: Sequence[Chapter],
     description: str = "",
     settings: Mapping[str, Any] | None = None,
+    command: str = "run",
 ) -> None:
     """Absolute paths in the systems' names and in `settings` lose their folders, as a page is for passing on."""
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("fragdec.reports", "."), autoescape=True, trim_blocks=True, lstrip_blocks=True
-    )
-    templates.filters |= {"data_url": _data_url, "svg": _svg, "json": json.dumps}
-    for kind in (Table, Plot, Folded, Number):
-        templates.tests[kind.__name__] = lambda value, kind=kind: isinstance(value, kind)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser's fonts draw the text.
-        page = templates.get_template("report.html").render(
-            command="run" if "recipe" in (settings or {}) else "score",
-            title=title,
-            description=description,
-            chapters=[(chapter, _sections(chapter)) for chapter in chapters],
-            record=_record(chapters, settings or {}),
+        page = (
+            templates()
+            .get_template("report.html")
+            .render(
+                command=command,
+                title=title,
+                description=description,
+                chapters=[(chapter, _sections(chapter)) for chapter in chapters],
+                record=_record(chapters, settings or {}),
+            )
         )
     write_lines(path, [page.encode(errors="replace").decode()])
+
+
+def templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("fragdec.reports", "."), autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {"data_url": _data_url, "svg": _svg, "json": json.dumps}
+    for kind in (Table, Plot, Folded, Number):
+        environment.tests[kind.__name__] = lambda value, kind=kind: isinstance(value, kind)
+    return environment
 
 
 def is_page_by(path: Path, command: str) -> bool:
@@ -82,7 +91,7 @@ def is_page_by(path: Path, command: str) -> bool:
 def _sections(chapter: Chapter) -> list[_Section]:
     own = [_shareable_table(part) if isinstance(part, Table) else part for part in chapter.parts]
     if not chapter.sheet:
-        return [_Section("Results", own)]
+        return [_Section(chapter.title or "Results", own)]
     sheet = _with_short_names(chapter.sheet)
     worst = worst_utterances(sheet, chapter.illustrate)
     about_worst = "Each system's utterances with the most errors." if worst else "No system made any error."

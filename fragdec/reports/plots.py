@@ -219,7 +219,7 @@ def _use_rate_scale(ax: Axes, rates: np.ndarray) -> None:
     """Logarithmic where the rates lie far apart, so that the best systems can still be told from one another."""
     ax.grid(alpha=0.3)
     if rates.max(initial=0) < 10 * max(rates.min(initial=100), 1):
-        ax.set_ylim(bottom=0)
+        ax.set_ylim(0, max(1.05 * rates.max(initial=0), 1))
         return
     ax.set_yscale("symlog", linthresh=1, linscale=0.3)
     ax.yaxis.set(major_locator=FixedLocator([0, 1, 2, 5, 10, 20, 50, 100, 200]), major_formatter=ScalarFormatter())

@@ -61,6 +61,18 @@ def test_pesq_is_measured_where_it_is_installed(sources):
     assert signal_measures(speech, noise, speech + noise / 9, 8000)["PESQ"] == pytest.approx(expected)
 
 
+def test_peass_is_measured_where_it_is_installed_at_any_level(sources):
+    pytest.importorskip("peass")
+    speech, noise = (source[:8000] for source in sources)
+    good, quiet, bad = (
+        signal_measures(gain * speech, gain * noise, gain * (speech + leak * noise), 8000)
+        for gain, leak in [(1, 0.01), (0.01, 0.01), (1, 1)]
+    )
+    print(good, bad)
+    assert 0 <= bad["PEASS IPS"] < good["PEASS IPS"] <= 100 and bad["PEASS OPS"] < good["PEASS OPS"]
+    assert quiet["PEASS OPS"] == pytest.approx(good["PEASS OPS"], abs=0.1)
+
+
 @pytest.mark.parametrize(("hz", "weight_db"), [(100, -19.1), (500, -3.2), (2000, 1.2)])
 def test_the_a_weighted_ratio_follows_the_standard_curve(hz, weight_db):
     tone, reference = (np.sin(2 * np.pi * own * np.arange(8000) / 8000) for own in (hz, 1000))

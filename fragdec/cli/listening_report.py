@@ -1,0 +1,33 @@
+"""`fragdec listening-report`."""
+
+from pathlib import Path
+
+import click
+
+from fragdec.cli._guard import guard, overwrite_option
+from fragdec.cli._output import emit
+from fragdec.progress import log
+
+
+@click.command()
+@click.argument("files", metavar="KEY ANSWERS...", nargs=-1, required=True, type=Path)
+@click.option("--output", "-o", type=Path, default="listening-report.html", show_default=True, help="The report.")
+@overwrite_option
+def listening_report(files: tuple[Path, ...], output: Path, overwrite: bool) -> None:
+    """Analyse the answers to a listening test, print the tables, and write a report.
+
+    Name the test's key and the listeners' files, or folders that hold them, in any order.
+    """
+    from fragdec.reports.listening.findings import chapters
+    from fragdec.reports.listening.records import read_records
+    from fragdec.reports.page import is_page_by, write_report
+    from fragdec.reports.tables import Table, headline_table
+
+    inputs = [file for path in files if path.is_dir() for file in path.rglob("*.json")]
+    guard([output], lambda path: is_page_by(path, "listening-report"), overwrite, utterances=(), others=inputs)
+    key, listeners = read_records(files)
+    found = chapters(key, listeners)
+    write_report(output, key.title, found, settings={"listening test": key.test}, command="listening-report")
+    parts = [part for one in found for part in ([headline_table(one.sheet)] if one.sheet else one.parts)]
+    emit("\n".join(part.markdown() for part in parts if isinstance(part, Table)).splitlines(), None)
+    log.info("To read the report, open %s", output)

@@ -1,0 +1,1 @@
+"""Listening tests: the page that listeners get, the key that stays behind, and the report on their answers."""
