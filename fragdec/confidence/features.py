@@ -67,7 +67,7 @@ def word_features(measures: np.ndarray, spans: Sequence[Span], topology: Topolog
         stretch = math.log((stop - start) / sum(1 / (1 - own) for own in stay))
         lengths.append((min(stretch, 0), max(stretch, 0), math.log(min(len(stay), 16))))
     means = window_means(measures, *np.array(windows).T.copy())
-    return np.concatenate([means.reshape(len(spans), -1), lengths], axis=1)
+    return np.concatenate([means.reshape(len(spans), -1), lengths], axis=1, dtype=np.float32)
 
 
 def without_the_rival(rival: Rival, feature_count: int) -> np.ndarray:

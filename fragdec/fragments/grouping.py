@@ -1,15 +1,14 @@
-"""Grow fragments by joining neighbouring cells, those of the highest affinity first."""
+"""Which cells may be in fragments, how strongly they are linked, and what a user may put in place of that."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from fragdec.errors import FragdecError
 from fragdec.fragments.bands import band_fragments
+from fragdec.fragments.joining import group_cells
 from fragdec.fragments.regions import NO_FRAGMENT, Fragments
-from fragdec.kernels.jit import inner, kernel
 from fragdec.masks.cue_features import affinity_features, weighted_sum
 from fragdec.masks.direction import direction_changes
 from fragdec.masks.evidence import Evidence
@@ -81,93 +80,6 @@ def no_fragments(scene: Scene) -> Fragments:
 def candidate_cells(scene: Scene, level_db: np.ndarray, settings: Settings) -> np.ndarray:
     """Only what stands above the floor, and is loud enough to matter, is searched."""
     return scene.ratemap > np.maximum(scene.floor_db + settings.height_db, level_db - settings.range_db)
-
-
-_REGION = np.dtype([("first", np.int32), ("last", np.int32), ("cells", np.int32), ("mask_sum", np.float32)])
-
-
-class _Limits(NamedTuple):
-    """The settings that the kernel reads."""
-
-    smallest: int
-    largest_difference: float
-    longest: int
-
-
-def group_cells(candidates: np.ndarray, affinities: np.ndarray, mask: np.ndarray, settings: Settings) -> np.ndarray:
-    """(frames, channels) of region numbers, over the `candidates` alone.
-
-    Two regions join unless the result is long, or both are large and their affinity is low or their masks differ.
-    """
-    usable = np.zeros(affinities.shape, bool)
-    usable[0, 1:], usable[1, :, 1:] = candidates[1:] & candidates[:-1], candidates[:, 1:] & candidates[:, :-1]
-    edges = usable.ravel().nonzero()[0]
-    strengths = affinities.take(edges)
-    order = (strengths * -64).clip(-32000, 32000).astype(np.int16).argsort(kind="stable")  # A radix sort.
-    limits = _Limits(int(settings.smallest), float(settings.largest_difference), int(settings.longest))
-    regions = np.empty(mask.shape, np.int64)
-    weak, records = strengths < np.float64(settings.weakest_link), np.empty(mask.size, _REGION)
-    records["mask_sum"] = mask.ravel()
-    _join(
-        edges,
-        weak,
-        order,
-        candidates.ravel(),
-        mask.shape[1],
-        limits,
-        np.arange(mask.size, dtype=np.uint32),
-        records,
-        regions.ravel(),
-    )
-    return regions
-
-
-@inner
-def _root(parent: np.ndarray, cell: int) -> int:
-    root = parent[parent[np.uint32(cell)]]  # Nearly always enough, so the loop is seldom mispredicted.
-    while parent[root] != root:
-        root = parent[root]
-    parent[np.uint32(cell)] = root
-    return root
-
-
-@kernel
-def _join(
-    edges: np.ndarray,
-    weak: np.ndarray,
-    order: np.ndarray,
-    candidates: np.ndarray,
-    channels: int,
-    limits: _Limits,
-    parent: np.ndarray,
-    regions: np.ndarray,
-    numbers: np.ndarray,
-) -> None:
-    """Union-find, in which the larger region's root stays a root."""
-    count = len(parent)
-    for cell in range(count):
-        regions[cell].first, regions[cell].last, regions[cell].cells = cell, cell, 1
-    for k in order:
-        edge = edges[k]
-        cell, step = (edge, channels) if edge < count else (edge - count, 1)
-        a, b = _root(parent, cell), _root(parent, cell - step)
-        if a == b:
-            continue
-        a, b = (a, b) if regions[a].cells >= regions[b].cells else (b, a)
-        large, small = regions[a], regions[b]
-        first, last = min(large.first, small.first), max(large.last, small.last)
-        if last - first >= limits.longest * channels:
-            continue
-        if small.cells >= limits.smallest and (
-            weak[k] or abs(large.mask_sum / large.cells - small.mask_sum / small.cells) > limits.largest_difference
-        ):
-            continue
-        parent[b], large.first, large.last = a, first, last
-        large.cells += small.cells
-        large.mask_sum += small.mask_sum
-    for cell in range(count):
-        region = regions[_root(parent, cell)]
-        numbers[cell] = region.first if candidates[cell] & (region.cells >= limits.smallest) else NO_FRAGMENT
 
 
 def _checked_regions(returned: object, shape: tuple[int, int]) -> np.ndarray:

@@ -1,14 +1,15 @@
 """Fragments: regions of cells that belong to one source."""
 
-from collections.abc import Collection
 from functools import cached_property
 
 import numpy as np
 
 from fragdec.kernels.jit import kernel
+from fragdec.kernels.lanes import LANES, load, load_within, total, where_negative
 
 NO_FRAGMENT = -1
 _START, _STOP, _LOWEST, _HIGHEST, _SIZE = range(5)
+_LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 
 
 class Fragments:
@@ -29,20 +30,20 @@ class Fragments:
 
     def sums(self, values: np.ndarray) -> np.ndarray:
         """(fragments,), from a value for each cell."""
-        return self._sums_of([values])[0]
+        stack = np.empty((1, *self.ids.shape), np.float32)
+        stack[0] = values
+        return self._sums_of(stack)[0]
 
     def means(self, values: np.ndarray) -> np.ndarray:
         return self.sums(values) / self.sizes
 
-    def means_of(self, grids: Collection[np.ndarray]) -> np.ndarray:
-        """(grids, fragments), the means of several kinds of value in one pass."""
-        return self._sums_of(grids) / self.sizes
+    def means_of(self, stack: np.ndarray) -> np.ndarray:
+        """(kinds, fragments), from (kinds, frames, channels): the means of several kinds of value in one pass."""
+        return self._sums_of(np.ascontiguousarray(stack, np.float32)) / self.sizes
 
-    def _sums_of(self, grids: Collection[np.ndarray]) -> np.ndarray:
-        stacked, sums = np.empty((len(grids), *self.ids.shape), np.float32), np.zeros((len(self), len(grids)))
-        for k, values in enumerate(grids):
-            stacked[k] = values
-        _add_up(self.ids.ravel(), stacked.reshape(len(grids), self.ids.size), sums)
+    def _sums_of(self, stack: np.ndarray) -> np.ndarray:
+        sums = np.zeros((len(self), len(stack)))
+        _add_up(self.ids.ravel(), stack.reshape(len(stack), self.ids.size), sums)
         return sums.T
 
     def paint(self, values: np.ndarray, elsewhere: float = 0.0) -> np.ndarray:
@@ -90,8 +91,14 @@ def _renumber(regions: np.ndarray, new_ids: np.ndarray, ids: np.ndarray, bounds:
 
 @kernel
 def _add_up(ids: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
-    for cell in range(len(ids)):
-        fragment = ids[cell]
-        if fragment >= 0:
+    """Neighbouring cells mostly share a fragment, so each run of them is summed in lanes."""
+    first = 0
+    while first < len(ids):
+        fragment, stop = ids[first], first + 1
+        while stop < min(first + LANES, len(ids)) and ids[stop] == fragment:
+            stop += 1
+        if fragment != NO_FRAGMENT:
+            in_the_run = load(_LANE_NUMBERS, (0,)) - (stop - first)
             for k in range(len(values)):
-                sums[fragment, k] += values[k, cell]
+                sums[fragment, k] += total(where_negative(in_the_run, load_within(values, (k, first), 0.0), 0.0))
+        first = stop

@@ -46,7 +46,8 @@ def filter_samples(samples: np.ndarray, front_end: FrontEnd) -> Filtered:
     steps = np.empty((len(extended) // len(inwards), columns), np.float32)
     waves = aligned_empty(WAVE_LEAD + len(steps) * _WAVES_PER_STEP, columns)
     waves[:WAVE_LEAD] = 0
-    _filter(extended, inwards, outwards, above_resolved_hz, steps, waves[WAVE_LEAD:])
+    phases = tuple(range(front_end.sample_rate // WAVE_RATE))  # The length of a tuple is compiled in.
+    _filter(extended, inwards, outwards, above_resolved_hz, phases, steps, waves[WAVE_LEAD:])
     power = np.empty((frame_count, len(delays)), np.float32)
     _frame_power(steps, delays, power)
     return Filtered(power, waves)
@@ -80,12 +81,13 @@ def _filter(
     inwards: np.ndarray,
     outwards: np.ndarray,
     above_resolved_hz: np.ndarray,
+    phases: tuple[int, ...],
     steps: np.ndarray,
     waves: np.ndarray,
 ) -> None:
     """Within a step, sample `n` and the filters' states are divided by `pole**n`, which makes each filter a sum."""
-    length, zero = len(inwards), splat(0.0)
-    decimation = length // _WAVES_PER_STEP
+    decimation, zero = len(phases), splat(0.0)
+    length = decimation * _WAVES_PER_STEP
     for c in range(0, waves.shape[1], LANES):
         first = second = third = fourth = output = (zero, zero)
         slow_envelope = zero
@@ -93,7 +95,8 @@ def _filter(
             energy = zero
             for w in range(_WAVES_PER_STEP):
                 power = splat(decimation * 1e-24)
-                for n in range(w * decimation, (w + 1) * decimation):
+                for phase in range(decimation):
+                    n = w * decimation + phase
                     x = samples[np.uint64(step * length + n)]
                     first = _sum(first, (x * load(inwards, (n, 0, c)), x * load(inwards, (n, 1, c))))
                     second = _sum(second, first)

@@ -23,6 +23,7 @@ def sliding_min(values: np.ndarray, size: int) -> np.ndarray:
 
 
 def _slid(values: np.ndarray, size: int, is_max: bool, before: float, after: float) -> np.ndarray:
+    assert size % 2
     result = np.empty(values.shape, np.float32)
     _slide(np.ascontiguousarray(values, np.float32), size, is_max, before, after, result)
     return result

@@ -52,7 +52,14 @@ class Evidence(NamedTuple):
 
     def exchanged(self, frames: np.ndarray) -> "Evidence":
         """With the two sources in each other's places wherever `frames` is true."""
-        return self.of_sources(lambda values: np.where(frames[:, None], values[::-1], values))
+        (crossed,) = frames.nonzero()
+
+        def swapped(values: np.ndarray) -> np.ndarray:
+            result = values.copy()
+            result[::-1, crossed] = values.take(crossed, axis=1)
+            return result
+
+        return self.of_sources(swapped) if len(crossed) else self
 
     def gains(self, mask: np.ndarray) -> np.ndarray:
         """On amplitudes, to keep what `mask` takes for speech. A masked cell is turned down by its depth, if known."""
@@ -65,8 +72,8 @@ class Evidence(NamedTuple):
             powers = self.speech**2 * scene.power
         else:
             powers = to_power(scene.ratemap - (1 - self.speech) * self.depth_db)
-        levels_db = (own(power, scene.power, scene.floor_db) for own, power in zip(normalisations, powers, strict=True))
-        return np.stack(np.broadcast_arrays(*levels_db))
+        levels_db = [own(power, scene.power, scene.floor_db) for own, power in zip(normalisations, powers, strict=True)]
+        return levels_db[0][None] if len(levels_db) == 1 else np.array(np.broadcast_arrays(*levels_db))
 
 
 def sigmoid(log_odds: np.ndarray) -> np.ndarray:

@@ -1,10 +1,10 @@
 """How loud each of two voices is, and which is the louder."""
 
 import numpy as np
-from scipy import ndimage
 
 from fragdec.cues.level import syllables_db
 from fragdec.frontend.grid import frames_in
+from fragdec.kernels.sliding import sliding_max
 from fragdec.masks.evidence import Evidence
 from fragdec.masks.permutation import cheapest_crossings
 from fragdec.scene import Scene
@@ -17,11 +17,11 @@ _SWAP_COST = 60.0  # In dB for each step, so that the other voice must lead for 
 
 def voice_levels_db(scene: Scene, evidence: Evidence) -> np.ndarray:
     """(voices, frames), over the length of a syllable."""
-    return np.stack([syllables_db(own**2 * scene.power) for own in evidence.speech])
+    return np.array([syllables_db(own**2 * scene.power) for own in evidence.speech])
 
 
 def louder_first(scene: Scene, evidence: Evidence) -> Evidence:
     """With the voice first whose loudest syllable in each phrase is the louder."""
-    first, second = ndimage.maximum_filter1d(voice_levels_db(scene, evidence), PHRASE)
-    crossed = cheapest_crossings(np.clip(second - first, -_MOST_LEAD_DB, _MOST_LEAD_DB)[::_STEP], _SWAP_COST)
+    first, second = (sliding_max(own, PHRASE) for own in voice_levels_db(scene, evidence))
+    crossed = cheapest_crossings((second - first)[::_STEP].clip(-_MOST_LEAD_DB, _MOST_LEAD_DB), _SWAP_COST)
     return evidence.exchanged(crossed.repeat(_STEP)[: len(first)])

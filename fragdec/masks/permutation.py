@@ -18,15 +18,21 @@ _ROUNDS = 3
 
 def crossed_frames(scene: Scene, masks: np.ndarray, embeddings: np.ndarray) -> np.ndarray:
     """Where to exchange the two `masks`, so that all their slices' `embeddings` agree best about the order."""
-    starts = np.arange(0, len(embeddings), SLICE_FRAMES)
-    weights = np.add.reduceat(audible_contrast(scene, *masks), starts)[:, None] / SLICE_FRAMES
-    embeddings = weights * np.add.reduceat(embeddings, starts) / SLICE_FRAMES
+    weights = _slice_means(audible_contrast(scene, *masks)[:, None])
+    embeddings = weights * _slice_means(embeddings)
     crossed = np.empty(len(embeddings), bool)
-    _follow(embeddings.astype(np.float32, copy=False), np.zeros(_SIZE), crossed)
+    _follow(embeddings, np.zeros(_SIZE), crossed)
+    weighted = embeddings * (EMBEDDING_WEIGHTS / (weights.sum() + 1e-9))
     for _ in range(_ROUNDS):
-        when_crossed = np.where(crossed, 1, -1) @ embeddings / (weights.sum() + 1e-9)
-        crossed = cheapest_crossings(embeddings @ (EMBEDDING_WEIGHTS * when_crossed), _SWAP_COST)
+        crossed = cheapest_crossings(weighted @ (np.where(crossed, 1.0, -1.0) @ embeddings), _SWAP_COST)
     return crossed.repeat(SLICE_FRAMES)[: scene.shape[0]]
+
+
+def _slice_means(values: np.ndarray) -> np.ndarray:
+    """A last slice that is short is filled up with zeros."""
+    filled = np.zeros((-(-len(values) // SLICE_FRAMES) * SLICE_FRAMES, values.shape[1]))
+    filled[: len(values)] = values
+    return np.einsum("stc->sc", filled.reshape(-1, SLICE_FRAMES, values.shape[1])) / SLICE_FRAMES
 
 
 def audible_contrast(scene: Scene, first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
-from scipy import ndimage
+from scipy import ndimage, special
 
-from fragdec import Scene
+from fragdec import FrontEnd, Scene
 from fragdec.fragments.bands import band_fragments
-from fragdec.fragments.grouping import group_cells
+from fragdec.fragments.features import fragment_features
+from fragdec.fragments.joining import group_cells
 from fragdec.fragments.regions import Fragments
 from fragdec.fragments.schedule import fitting, make_schedule
 from fragdec.masks.simple import ideal_binary_mask
@@ -71,9 +72,10 @@ def test_the_oracle_threshold_is_minus_three_db():
 
 def test_many_means_and_paintings_equal_scipys_and_numpys():
     rng = np.random.default_rng(0)
-    fragments, grids = Fragments(rng.integers(-3, 9, (20, 26))), [rng.normal(size=s) for s in [(20, 26), (20, 1), 26]]
-    expected = [ndimage.mean(np.broadcast_to(grid, (20, 26)), fragments.ids, range(9)) for grid in grids]
-    means = fragments.means_of(grids)
+    regions = rng.integers(-3, 9, 520).repeat(rng.choice([1, 2, 16, 19], 520, p=[0.7, 0.2, 0.05, 0.05]))[:520]
+    fragments, stack = Fragments(regions.reshape(20, 26)), rng.normal(size=(3, 20, 26))
+    expected = [ndimage.mean(grid, fragments.ids, range(9)) for grid in stack]
+    means = fragments.means_of(stack)
     np.testing.assert_allclose(means, expected, atol=1e-6)
     np.testing.assert_allclose(fragments.paint(means, 7), np.where(fragments.ids < 0, 7, means[:, fragments.ids]))
 
@@ -110,3 +112,31 @@ def test_grouping_equals_relabelling_whole_regions(seed):
     np.testing.assert_array_equal(
         Fragments(group_cells(candidates, links, mask, settings)).ids, Fragments(expected).ids
     )
+
+
+def test_the_features_equal_their_plain_twin(spoken):
+    scene, rng = Scene(spoken[0], 8000, FrontEnd(channels=26)), np.random.default_rng(0)
+    mask, (pitch_hz, strength, agreement) = rng.uniform(0.01, 0.99, scene.shape), scene.periodicity
+    fragments, octaves = Fragments(band_fragments(scene, scene.ratemap - scene.floor_db - 9)), np.log2(pitch_hz[0])
+    voicing = (mask * agreement[0].clip(0)).sum(axis=1) * strength[0] ** 2 + 1e-6
+    target_octaves = np.divide(*ndimage.uniform_filter1d([voicing * octaves, voicing], 501))
+    unlike = np.minimum(2 * np.abs(octaves - target_octaves), 1) * strength[0]
+    expected = {
+        "mask log odds": special.logit(mask) / 4,
+        "mask": mask,
+        "level": (scene.ratemap - scene.reference_db) / 20,
+        "loud": np.maximum(scene.ratemap - scene.reference_db, -20) / 20,
+        "height": np.minimum(scene.ratemap - scene.floor_db, 30) / 20,
+        "frequency": np.linspace(-1, 1, 26),
+        "periodic": agreement[0],
+        "second voice": np.maximum(agreement[1] - agreement[0], 0),
+        "pitch unlike the target's": agreement[0] * unlike[:, None],
+        "higher than a voice": np.clip(pitch_hz[0, :, None] / 100 - 2.5, 0, 1),
+        "onset": scene.onsets_db / 5,
+        "offset": scene.offsets_db / 5,
+        "abrupt onset": np.square(scene.onsets_db / 10),
+    }
+    found = fragment_features(scene, mask, fragments)
+    assert len(fragments) > 5
+    for name, values in expected.items():
+        np.testing.assert_allclose(found[name], fragments.means(values), atol=1e-4, err_msg=name)
