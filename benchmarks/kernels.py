@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 
 import numba
 import numpy as np
@@ -14,7 +15,7 @@ from fragdec.formats.utterances import find_utterances
 from fragdec.frontend.gammatone import _filter
 from fragdec.kernels.convolution import _convolve
 from fragdec.kernels.lanes import LANES, splat, total
-from fragdec.masks.network import STRIDE, Network, input_count
+from fragdec.masks.network import FIRST_NETWORK, STRIDE, Network, input_count
 from fragdec.reports.tables import Table
 from fragdec.resources import DEMO
 from fragdec.search.recursion import forward
@@ -38,7 +39,7 @@ def _multiply_adds(x: float) -> float:
 
 
 def against_the_peak() -> Table:
-    decoder, network = Decoder(method="fixed"), Network.load()
+    decoder = Decoder(method="fixed")
     (acoustic, graph), explanation = decoder.pipeline.candidates[0], decoder.explain(find_utterances(DEMO)[0])
     scorer, schedule = marginals_alone(explanation)
     frames = schedule.frame_count
@@ -53,17 +54,19 @@ def against_the_peak() -> Table:
             lambda _: viterbi(graph, scorer, schedule),
             frames * acoustic.spectral.words.size * _FLOPS_PER_CELL,
         ),
-        "network": (
-            lambda _: network.outputs(inputs),
-            frames / STRIDE * 2 * sum(weights.size for weights, _ in network.layers),
-        ),
     }
+    for name, network in {
+        "network in float32": Network.load(FIRST_NETWORK),
+        "network in 8 bits": Network.load(),
+    }.items():
+        operations = frames / STRIDE * 2 * sum(weights.size for weights, _ in network.layers)
+        work[name] = partial(lambda own, _: own.outputs(inputs), network), operations
     for run, _ in work.values():
         run(None)
     calls_per_s = race({name: run for name, (run, _) in work.items()}, [None], 1.0, 5)
     gflops = {name: calls_per_s[name].median * flops / 1e9 for name, (_, flops) in work.items()}
     rows = [[name, f"{value:.0f}", f"{100 * value / gflops['peak']:.0f}"] for name, value in gflops.items()]
-    return Table("Arithmetic in float32, on one thread", [["kernel", "GFLOP/s", "% of peak"], *rows])
+    return Table("Arithmetic on one thread, against the peak in float32", [["kernel", "GFLOP/s", "% of peak"], *rows])
 
 
 def vector_instructions() -> Table:
@@ -78,7 +81,9 @@ def vector_instructions() -> Table:
         fresh = numba.njit(kernel.py_func, error_model="numpy")  # Code from the cache cannot be inspected.
         signature = max(kernel.signatures, key=lambda one: len(str(one)))
         fresh.compile(signature)
-        packed = re.findall(r"(?:vfn?m(?:add|sub)\d+ps|fml[as]\S*)\s.*", fresh.inspect_asm(signature))
+        packed = re.findall(
+            r"(?:vfn?m(?:add|sub)\d+ps|vpdp\w+|vpmaddwd|fml[as]\S*|sdot\S*)\s.*", fresh.inspect_asm(signature)
+        )
         widest = next((register for register in ("zmm", "ymm", "xmm", "4s") if register in "".join(packed)), "none")
         rows.append([name, str(len(packed)), widest])
     return Table("Vector instructions in the assembly", rows)
