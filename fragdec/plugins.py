@@ -1,6 +1,7 @@
 """Users' own functions, named as FILE.py:FUNC, as MODULE:FUNC or by an entry point."""
 
 import copy
+import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -17,6 +18,7 @@ from fragdec.scene import OracleScene, Scene
 Function = TypeVar("Function", bound=Callable[..., Any])
 Kind = Literal["mask", "fragments", "prior"]
 
+_ARGUMENTS = {"mask": "scene", "fragments": "scene, mask", "prior": "scene, mask, fragments"}
 _ENTRY_POINT_GROUPS = {"mask": "fragdec.masks", "fragments": "fragdec.fragments", "prior": "fragdec.priors"}
 
 
@@ -64,7 +66,11 @@ def _private_copy(argument: Any) -> Any:
 def find_plugin(wanted: str | Callable[..., Any], kind: Kind, built_in: Iterable[str] = ()) -> Plugin:
     """A process loads each version of a plug-in once. `built_in` names the other choices, for the message."""
     if callable(wanted):
-        return Plugin(getattr(wanted, "__name__", f"the {kind} function"), wanted)
+        return _checked(Plugin(getattr(wanted, "__name__", f"the {kind} function"), wanted), kind)
+    if not isinstance(wanted, str):
+        raise FragdecError(
+            f"the {kind} must be a name, or a function of ({_ARGUMENTS[kind]}), and is of type {type(wanted).__name__}"
+        )
     where, _, attribute = _address(wanted, kind, built_in).rpartition(":")  # From the right: C:\mine.py:mask.
     if where.endswith(".py"):
         path = Path(where).expanduser().resolve()
@@ -79,7 +85,25 @@ def find_plugin(wanted: str | Callable[..., Any], kind: Kind, built_in: Iterable
         function = getattr(function, name, None)
     if not callable(function):
         raise FragdecError(f"{where}: has no function {attribute!r}")
-    return Plugin(wanted, function, loaded)
+    return _checked(Plugin(wanted, function, loaded), kind)
+
+
+def _checked(plugin: Plugin, kind: Kind) -> Plugin:
+    """A call with the wrong arguments would fail in our code, and show the user none of theirs."""
+    arguments = _ARGUMENTS[kind] + ", speech, noise" * plugin.is_oracle
+    if isinstance(plugin.function, type):
+        raise FragdecError(
+            f"{plugin.name}: is a class; give a function of ({arguments}), or an object that can be called so, as made"
+            f" by `{kind} = {plugin.function.__name__}()`"
+        )
+    try:
+        inspect.signature(plugin.function, follow_wrapped=False).bind(*arguments.split())
+    except ValueError:  # Compiled code need not have a signature.
+        pass
+    except TypeError:
+        hint = "; only one declared with @fragdec.oracle gets the speech and the noise" * (not plugin.is_oracle)
+        raise FragdecError(f"{plugin.name}: must take ({arguments}), and no more without defaults{hint}") from None
+    return plugin
 
 
 def as_array(returned: object) -> np.ndarray:
@@ -88,6 +112,8 @@ def as_array(returned: object) -> np.ndarray:
         return np.asarray(returned)
     except ValueError:  # Ragged, as the pair that scipy.ndimage.label returns is.
         return np.asarray(None)
+    except (RuntimeError, TypeError) as error:  # A tensor that has a gradient, or lies on a GPU.
+        raise FragdecError(f"a {type(returned).__name__} was returned that numpy cannot read: {error}") from None
 
 
 @lru_cache(maxsize=1)

@@ -11,9 +11,11 @@ from fragdec.errors import FragdecError
 from fragdec.formats.audio import as_float_samples
 from fragdec.frontend.regridding import channel_responses, interpolated, short_time_spectrum
 from fragdec.masks.checks import checked_mask
+from fragdec.masks.lag import MOST_LAG_S, lag_of
 from fragdec.scene import Scene
 
 _MOST_MISFIT_S = 0.1  # Enhancers drop or pad a last frame.
+_RINGING_FRAMES = 2
 _LOUD_QUANTILE = 0.95
 _UNTOUCHED_QUANTILE = 0.75
 
@@ -83,23 +85,30 @@ class MelGrid(_Grid):
 
 
 def mask_from_waveform(scene: Scene, enhanced: ArrayLike, sample_rate: int) -> np.ndarray:
-    """The share of each cell's power that an enhancer kept. Its output must have no delay, but may have any gain."""
+    """The share of each cell's power that an enhancer kept. Its output may have any gain, and may lag."""
     try:
         samples = as_float_samples(enhanced)
     except FragdecError as error:
         raise FragdecError(f"the enhanced {error}") from None
-    duration_s = len(scene.samples) / scene.sample_rate
-    if not sample_rate > 0 or abs(len(samples) / sample_rate - duration_s) > _MOST_MISFIT_S:
-        raise FragdecError(
-            f"the enhanced waveform has shape {samples.shape}: its rate is not {sample_rate} Hz, or it is another"
-            f" recording's; expected ({round(duration_s * sample_rate)},)"
-        )
-    rate, count = scene.front_end.sample_rate, len(scene.waveform)
-    samples = soxr.resample(samples if samples.ndim == 1 else samples.mean(axis=1), sample_rate, rate)[:count]
+    duration_s, rate, count = len(scene.samples) / scene.sample_rate, scene.front_end.sample_rate, len(scene.waveform)
+    misfit = FragdecError(
+        f"the enhanced waveform has shape {samples.shape}: its rate is not {sample_rate} Hz, or it is another"
+        f" recording's; expected ({round(duration_s * sample_rate)},)"
+    )
+    if not sample_rate > 0 or abs(extra_s := len(samples) / sample_rate - duration_s) > _MOST_MISFIT_S + MOST_LAG_S:
+        raise misfit
+    samples = soxr.resample(samples if samples.ndim == 1 else samples.mean(axis=1), sample_rate, rate)
+    lag = lag_of(samples, scene) if samples.any() and scene.shape[0] else 0
+    if min(abs(extra_s), abs(extra_s - lag / rate)) > _MOST_MISFIT_S:  # It is cut to length, or keeps its lag.
+        raise misfit
+    samples = np.pad(samples[max(lag, 0) :], (max(-lag, 0), 0))[:count]
     if not samples.any() or not scene.shape[0]:
         return np.zeros(scene.shape, np.float32)
     kept = Scene(np.pad(samples, (0, count - len(samples))), rate, scene.front_end).power.astype(float)
     share = kept / (scene.power + 1e-20)
+    if len(samples) < count:  # Frames that the output does not reach are like the last that it filled.
+        last = max(len(samples) // scene.front_end.hop - _RINGING_FRAMES, 0)
+        share[last:] = share[last]
     # The gain is found from the loudest cells, where an enhancer takes least away.
     untouched = np.quantile(share[kept >= np.quantile(kept, _LOUD_QUANTILE)], _UNTOUCHED_QUANTILE)
     return np.minimum(share / untouched, 1).astype(np.float32)

@@ -6,6 +6,7 @@ import numpy as np
 
 from fragdec.errors import FragdecError
 from fragdec.masks.evidence import WORD_CLASSES, Evidence
+from fragdec.plugins import as_array
 
 
 def checked_evidence(estimate: Any, shape: tuple[int, int], most_sources: int) -> Evidence:
@@ -31,9 +32,12 @@ def _checked_source(estimate: object, shape: tuple[int, int]) -> Evidence:
         return Evidence(checked_mask(estimate, shape))
 
     def extra(name: str, values: np.ndarray | None, expected: tuple[int, ...]) -> np.ndarray | None:
-        if values is not None and (np.shape(values) != expected or not np.isfinite(values).all()):
-            raise FragdecError(f"the evidence's {name} must be finite, and of shape {expected}")
-        return None if values is None else np.array(values, np.float32, order="C")
+        if values is None:
+            return None
+        array = as_array(values)
+        if array.shape != expected or array.dtype.kind not in "biuf" or not np.isfinite(array).all():
+            raise FragdecError(f"the evidence's {name} must be finite numbers, of shape {expected}, not {array.shape}")
+        return np.array(array, np.float32, order="C")
 
     return Evidence(
         checked_mask(estimate.speech, shape),
@@ -52,12 +56,9 @@ def checked_mask(
 ) -> np.ndarray:
     """The causes are offered when that axis has the wrong length. The frames may be out by `spare_frames`."""
     expected = f"expected (frames, channels) = {shape} with values from 0 to 1"
-    try:
-        mask = np.asarray(values)
-    except ValueError:
-        raise FragdecError(f"the mask's rows differ in length; {expected}") from None
+    mask = as_array(values)
     if mask.dtype.kind not in "biuf":
-        hint = {"c": "take its magnitude", "O": "does the function return an array?"}.get(
+        hint = {"c": "take its magnitude", "O": "does the function return one array, with rows of one length?"}.get(
             mask.dtype.kind, "it must hold numbers"
         )
         raise FragdecError(f"the mask is of type {type(values).__name__} and dtype {mask.dtype}: {hint}; {expected}")

@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 import soxr
 
-from fragdec import FragdecError, MelGrid, Scene, StftGrid, mask_from_waveform
+from fragdec import Decoder, FragdecError, MelGrid, Scene, StftGrid, mask_from_waveform
+from fragdec.masks.lag import lag_of
 
 RATE = 16000
 HISS = np.random.default_rng(0).normal(0, 0.01, RATE)
@@ -65,3 +66,47 @@ def test_a_waveform_may_be_silent_or_a_little_short_but_not_at_another_rate():
     assert mask_from_waveform(scene, HISS[:-300], RATE)[:90].min() > 0.9
     with pytest.raises(FragdecError, match=r"rate is not 8000.*\(8000,\)"):
         mask_from_waveform(scene, HISS, 8000)
+
+
+@pytest.fixture(scope="module")
+def in_hiss(spoken):
+    """A mixture, and an enhancer's output with no lag."""
+    hiss = np.random.default_rng(0).normal(0, spoken[0].std(), len(spoken[0]))
+    return Scene(spoken[0] + hiss, 8000), spoken[0] + 0.05 * hiss
+
+
+@pytest.mark.parametrize("lag_s", [-0.03, 0.02, 0.0373, 0.08])
+@pytest.mark.parametrize(("rate", "gain", "extra_s"), [(8000, 1, None), (16000, -0.1, 0.03), (44100, 3, 0)])
+def test_an_enhancers_lag_changes_no_word(in_hiss, lag_s, rate, gain, extra_s):
+    scene, enhanced = in_hiss
+    prompt, lag = gain * soxr.resample(enhanced, 8000, rate), round(lag_s * rate)
+    late = np.pad(prompt, (max(lag, 0), round((extra_s or 0) * rate)))[max(-lag, 0) :]
+    late = late[: len(prompt)] if extra_s is None else late
+    masks = [mask_from_waveform(scene, own, rate) for own in (prompt, late)]
+    assert np.abs(masks[0] - masks[1])[5:-12].mean() < 0.005
+    words = [Decoder(mask=lambda _, mask=mask: mask).decode(scene).text for mask in masks]
+    assert words[0] == words[1] != ""
+
+
+@pytest.mark.parametrize("lag_s", [0, 0.04, 0.08])
+def test_the_lag_of_an_output_that_keeps_no_phase_is_found_to_a_frame(in_hiss, lag_s):
+    scene, enhanced = in_hiss
+    sizes = {"n_fft": 128, "hop_length": 32}
+    rebuilt = librosa.griffinlim(np.abs(librosa.stft(enhanced, **sizes)), n_iter=0, random_state=0, **sizes)
+    assert lag_of(np.pad(rebuilt, (round(lag_s * 8000), 0)), scene) / 8000 == pytest.approx(lag_s, abs=0.005)
+
+
+def test_an_output_that_is_unlike_the_mixture_is_not_moved(in_hiss):
+    assert lag_of(HISS, in_hiss[0]) == 0
+
+
+def test_the_lag_is_found_where_a_long_recording_has_sound(in_hiss):
+    mixture, enhanced = (np.pad(own, (30 * 8000, 8000)) for own in (in_hiss[0].samples, in_hiss[1]))
+    assert lag_of(np.roll(enhanced, 333), Scene(mixture, 8000)) == 333
+
+
+@pytest.mark.parametrize("count", [0, 1, 90, 200, 700])
+def test_a_waveform_of_a_few_samples_gives_a_mask(count):
+    scene = Scene(HISS[:count], 8000)
+    for enhanced in (HISS[:count], HISS[-count - 1 :], HISS[:1]):
+        assert mask_from_waveform(scene, enhanced, 8000).shape == scene.shape
