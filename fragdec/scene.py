@@ -63,6 +63,10 @@ class Scene:
             else Scene(self.samples, self.sample_rate, front_end, self.id, self.speaker)
         )
 
+    def drop_waves(self) -> None:
+        """Free the filterbank's output, which is most of a Scene's memory. It is made again if it is needed."""
+        vars(self).pop("_filtered", None)
+
     @cached_property
     def times_s(self) -> np.ndarray:
         return _read_only(frame_times_s(self.shape[0]))

@@ -5,7 +5,7 @@ import math
 import os
 import tomllib
 from collections.abc import Iterable, Mapping
-from dataclasses import InitVar, asdict, dataclass, fields, replace
+from dataclasses import InitVar, asdict, dataclass, fields
 from functools import cache
 from numbers import Real
 from pathlib import Path
@@ -18,10 +18,9 @@ from fragdec.resources import BUNDLED
 Marginal = Literal["bounded", "plain", "averaged"]
 Method = Literal["fragments", "fixed", "none"]
 
+BUNDLED_SETTINGS = BUNDLED / "settings.toml"
 FORMAT_VERSION = 1
 MOST_OPEN = 8
-_GENERAL_FILLER_COST = 4.0
-_GENERAL_BEAM = 60.0
 _LARGEST = 1_000_000  # Scores are summed in float32.
 
 # A number's lowest and highest values. Infinity turns a limit off.
@@ -168,16 +167,22 @@ def toml_lines(values: Mapping[str, Any]) -> list[str]:
 class Preset(NamedTuple):
     """A whole decoder under one name. Whatever is given beside it comes first."""
 
+    name: str
     mask: str
     fragments: str
     prior: str
-    settings: Mapping[str, Any]
+    held: Mapping[str, Any]  # The settings that make it what it is, and so are never tuned.
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return asdict(bundled_defaults(self.name).fragments) | dict(self.held)
 
 
 PRESETS = {
     # Barker, Cooke and Ellis (2005): cells above a steady noise are cut into four bands, every labelling is as likely
     # as any other, a label is all or nothing, and a masked cell counts as its mean likelihood below the observation.
     "textbook": Preset(
+        "textbook",
         "hard",
         "bands",
         "uniform",
@@ -185,7 +190,6 @@ PRESETS = {
             "marginal": "averaged",
             "mask_bias": 0.0,
             "mask_sharpness": 1.0,
-            "spectral_weight": 0.3,
             "cepstral_weight": 0.0,
             "speech_log_odds": 9.0,
             "noise_log_odds": -9.0,
@@ -209,19 +213,34 @@ class Defaults(NamedTuple):
 
     fixed: Settings
     fragments: Settings
+    fixed_words: Settings  # For a model of other words than digits, whose right state lies further behind the best.
+    fragments_words: Settings
     prior: str  # A key of `CueWeights.priors`.
 
+    @classmethod
+    def of(cls, table: dict[str, Any]) -> "Defaults":
+        """Each table of `bundled/settings.toml` changes the one that it lies in."""
+
+        def inside(outer: Settings, own: Mapping[str, Any]) -> Settings:
+            return outer.updated({key: own[key] for key in own.keys() - {"prior", "fragments", "words"}})
+
+        searched = table.get("fragments", {})
+        fixed = inside(Settings(), table)
+        fragments = inside(fixed, searched)
+        for_words = inside(fixed, table.get("words", {})), inside(fragments, searched.get("words", {}))
+        return cls(fixed, fragments, *for_words, table.get("prior", "cues"))
+
     def settings(self, method: Method, digits: bool = True) -> Settings:
-        """With other words, the right state lies further behind the best, and the digits' filler would swallow it."""
-        tuned = self.fragments if method == "fragments" else self.fixed
-        if digits:
-            return tuned
-        filler_cost, beam = max(tuned.filler_cost, _GENERAL_FILLER_COST), max(tuned.beam, _GENERAL_BEAM)
-        return replace(tuned, filler_cost=filler_cost, beam=beam, min_confidence=Settings.min_confidence)
+        if method == "fragments":
+            return self.fragments if digits else self.fragments_words
+        return self.fixed if digits else self.fixed_words
 
 
 @cache
+def bundled_tables() -> dict[str, Defaults]:
+    tables = tomllib.loads(BUNDLED_SETTINGS.read_text(encoding="utf-8"))
+    return {mask: Defaults.of(table) for mask, table in tables.items()}
+
+
 def bundled_defaults(mask: str) -> Defaults:
-    table = tomllib.loads((BUNDLED / "settings.toml").read_text(encoding="utf-8"))[mask]
-    prior, for_the_search = table.pop("prior", "cues"), table.pop("fragments", {})
-    return Defaults(Settings().updated(table), Settings().updated(table | for_the_search), prior)
+    return bundled_tables()[mask]

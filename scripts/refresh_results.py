@@ -3,6 +3,7 @@
 A table under `<!-- recipe: NAME -->` is filled in from that recipe's results.md, by the headings of its rows and its
 columns. A comment in a heading gives the name that it has there. Where several tables have one column, its name starts
 with the title, as in `FSDD, same speaker: all`. In a sentence, write `1.5<!-- NAME / ROW / COLUMN -->`.
+A figure that stands without an interval gets none.
 """
 
 import argparse
@@ -37,7 +38,9 @@ def keep_results(name: str, output: Path, workers: Workers) -> None:
 
 
 def refreshed(page: str) -> str:
-    page = _MARKED_FIGURE.sub(lambda found: _figure(*found.group(2, 3, 4)) + found[1], page)
+    page = _MARKED_FIGURE.sub(
+        lambda found: _figure(*found.group(2, 3, 4), found[0].removesuffix(found[1])) + found[1], page
+    )
     return _MARKED_TABLE.sub(lambda found: found[1] + _filled(found[2], found[3]), page)
 
 
@@ -47,17 +50,17 @@ def _filled(recipe: str, table: str) -> str:
     for label, *cells in rows:
         keys = [(_name(label), _name(heading)) for heading in headings[1:]]
         figures = [
-            _figure(recipe, *key) if cell or key in _figures(recipe) else ""
+            _figure(recipe, *key, cell) if cell or key in _figures(recipe) else ""
             for key, cell in zip(keys, cells, strict=True)
         ]
         lines.append(f"| {' | '.join([label, *figures])} |")
     return "\n".join(lines) + "\n"
 
 
-def _figure(recipe: str, row: str, column: str) -> str:
+def _figure(recipe: str, row: str, column: str, before: str) -> str:
     if len(found := _figures(recipe).get((row, column), [])) != 1:
         raise LookupError(f"the results of {recipe} have {len(found)} figures for {row!r} and {column!r}")
-    return found[0]
+    return found[0].partition(" (")[0] if before and "(" not in before else found[0]
 
 
 @cache
@@ -67,7 +70,9 @@ def _figures(recipe: str) -> dict[tuple[str, str], list[str]]:
     for title, table in _TITLED_TABLE.findall(path.read_text(encoding="utf-8") if path.exists() else ""):
         headings, _, *rows = _cells(table)
         for label, *cells in rows:
+            label = label.removesuffix(" (untuned)")
             for heading, cell in zip(headings[1:], cells, strict=True):
+                heading = heading.removesuffix(" (untuned)")
                 for key in (label, heading), (heading, label), (label, f"{title.partition(':')[0]}: {heading}"):
                     figures[key].append(cell)
     return dict(figures)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from fragdec import Decoder, FragdecError, Scene
+from fragdec import Decoder, FragdecError, Scene, oracle
 from fragdec.masks.estimators import find_estimator
 from fragdec.plugins import PluginError
 
@@ -167,3 +167,55 @@ def test_what_they_return_is_checked(parts, cause):
 def test_an_extreme_mask_gives_a_result(spoken, method, pattern):
     result = Decoder(mask=lambda scene: pattern(scene.shape), method=method).decode(spoken[0], 8000)
     assert np.isfinite(result.log_score)
+
+
+def test_thousands_of_fragments_at_once_give_a_result(spoken):
+    def stripes(scene, mask):
+        return np.arange(mask.size).reshape(mask.shape) % 3001
+
+    result = Decoder(mask="soft", fragments=stripes, prior="uniform").decode(spoken[0], 8000)
+    assert result.crowded and len(result.fragments) == 3001 and np.isfinite(result.log_score)
+
+
+class Counter:
+    calls = 0
+
+    def __call__(self, scene):
+        self.calls += 1
+        return np.ones(scene.shape)
+
+
+def test_an_object_keeps_its_state_and_is_called_once_for_each_recording():
+    decoder = Decoder(mask=(counter := Counter()))
+    for _ in range(2):
+        decoder.decode(SCENE)
+    assert counter.calls == 2
+
+
+@pytest.mark.parametrize(
+    ("parts", "cause"),
+    [
+        ({"mask": Counter}, r"is a class.*`mask = Counter\(\)`"),
+        ({"prior": Counter}, r"is a class.*\(scene, mask, fragments\)"),
+        ({"mask": lambda: 1}, r"must take \(scene\)"),
+        ({"mask": lambda scene, speech, noise: 1}, "@fragdec.oracle"),
+        ({"mask": oracle(lambda scene: 1)}, r"must take \(scene, speech, noise\)"),
+        ({"fragments": lambda scene: 1}, r"must take \(scene, mask\)"),
+        ({"mask": np.ones((100, 32))}, r"a function of \(scene\).*ndarray"),
+    ],
+)
+def test_what_cannot_be_called_as_a_plugin_is_refused_at_once(parts, cause):
+    with pytest.raises(FragdecError, match=cause):
+        Decoder(**parts)
+
+
+def test_a_class_in_a_file_gets_one_line(fragdec_command, text_file, recordings):
+    plugin = text_file("mine.py", "class Mask:\n    def __call__(self, scene): pass")
+    result = fragdec_command("decode", recordings, "--mask", f"{plugin}:Mask")
+    assert result.exit_code == 1 and "mine.py:Mask: is a class" in result.stderr.splitlines()[0]
+
+
+def test_a_tensor_with_a_gradient_gets_one_line():
+    torch = pytest.importorskip("torch")
+    with pytest.raises(FragdecError, match="detach"):
+        Decoder(mask=lambda scene: torch.ones(scene.shape, requires_grad=True)).decode(SCENE)

@@ -68,7 +68,7 @@ def run(
     else:
         guard_folder(output)  # Digests name its files, so none of them is the user's.
         tables, folder, problems = run_recipe(
-            loaded, Path(recipe).stem + "-quick" * quick, output, workers, allow_pipes
+            loaded, Path(recipe).stem + "-quick" * quick, output, workers, allow_pipes, quick
         )
         emit(tables.splitlines(), None)
         log.info("The results are in %s", folder)

@@ -8,7 +8,7 @@ from fragdec.experiments.recognition import LoadedSystem, SystemConfig, SystemFi
 from fragdec.experiments.run import Run
 from fragdec.experiments.schema.systems import System, TwoTalkerSystem
 from fragdec.experiments.trained.auxiliary import baseline_path, exemplars_path, weights_path
-from fragdec.experiments.trained.networks import network_path
+from fragdec.experiments.trained.networks import general_path, network_path
 from fragdec.experiments.trained.words import model_path, speaker_model_paths
 from fragdec.experiments.trials import Condition
 from fragdec.masks.folder import MaskFolder
@@ -19,18 +19,17 @@ def configure(run: Run, system: System, probe: Condition) -> SystemConfig:
     files = SystemFiles(
         model_path(run),
         weights_path(run, system.prior),
-        network_path(run, system.sources) if system.mask == "learned" else None,
+        _network(run, system),
         run.recipe.grammar,
         baseline_path(run, system.recogniser == "mfcc-noisy") if system.recogniser != "fragdec" else None,
         exemplars_path(run) if system.imputation == "exemplars" else None,
+        run.recipe.lexicon,
     )
-    settings = run.recipe.rejection | system.settings if system.can_reject else system.settings
+    settings = run.recipe.rejection | system.given if system.can_reject else system.given
     config = SystemConfig(system, settings, files, tuple(speaker_models(run, system).values()))
     paths = [*files, *config.speaker_models, Path(system.mask) if system.mask.lower().endswith(".npz") else None]
     contents: list[object] = [path and file_digest(path) for path in paths]
     loaded = LoadedSystem(config)
-    if system.can_reject:  # The results say which threshold was in force, even where it is the default.
-        settings = settings | {"min_confidence": loaded.pipeline.settings.min_confidence}
     is_oracle = loaded.needs_sources or system.imputation == "truth"
     if system.mask_dir:
         folder = MaskFolder(system.mask_dir)
@@ -38,13 +37,19 @@ def configure(run: Run, system: System, probe: Condition) -> SystemConfig:
         is_oracle |= folder.description.oracle
     if modules := [plugin.module for plugin in loaded.pipeline.plugins if plugin.module]:
         contents += [_probed(loaded, probe), *(module.digest for module in modules)]
-    return config._replace(settings=settings, contents=digest(contents), is_oracle=is_oracle)
+    return config._replace(settings=loaded.settings, contents=digest(contents), is_oracle=is_oracle)
 
 
 def speaker_models(run: Run, system: System) -> dict[str, Path]:
     adapts = isinstance(system, TwoTalkerSystem) and system.models == "speakers"
     table = run.recipe.two_talkers
     return speaker_model_paths(run, table.adaptation_utterances) if adapts and table else {}
+
+
+def _network(run: Run, system: System) -> Path | None:
+    if system.mask == "general":
+        return general_path(run)
+    return network_path(run, system.sources) if system.mask == "learned" else None
 
 
 def _probed(system: LoadedSystem, probe: Condition) -> list[str]:

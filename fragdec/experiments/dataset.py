@@ -13,6 +13,7 @@ from fragdec.experiments.schema.classifier import ClassifierTable
 from fragdec.experiments.schema.tables import Mixing
 from fragdec.experiments.trials.noise import NoiseCondition
 from fragdec.experiments.trials.room import RoomCondition
+from fragdec.formats.fields import split_words
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,17 @@ class Dataset:
         sample_rate = recipe.sample_rate or recipe.front_end.sample_rate
         common = mixing.strings, recipe.seed, sample_rate, self.speech(split), recipe.front_end
         placements: Sequence[Placement | None] = mixing.placements.combinations if mixing.placements else [None]
+        words = split_words(" ".join(recipe.corpus.words))
         return [
-            NoiseCondition(split, noise, snr_db, repeat, *common, own_noises.get(noise), placement)
+            NoiseCondition(split, noise, snr_db, repeat, *common, own_noises.get(noise), placement, vocabulary=words)
             for noise, snr_db, repeat in dict.fromkeys(cells)
             for placement in placements
         ]
+
+    def tuning_conditions(self) -> list[NoiseCondition]:
+        """None, if there is no dev split."""
+        recipe = self.recipe
+        return self.conditions(recipe.tuning.mixing(recipe.testing)) if recipe.corpus.has("dev") else []
 
     def room_conditions(self, table: ClassifierTable, split: str, mixtures: int) -> list[RoomCondition]:
         """The mixtures take the conditions in turn."""

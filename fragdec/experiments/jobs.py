@@ -50,6 +50,8 @@ def run_jobs(run: Run, jobs: Sequence[Job], description: str) -> Results:
             config.is_oracle,
             config.settings,
             [Outcome.from_json(row) for paths in outcome_paths for row in read_json(paths[index])],
+            is_tuned=all(job.configs[index].is_tuned for job in jobs),
+            is_users=config.system.is_users,
         )
         for index, config in enumerate(jobs[0].configs)
     ]
@@ -67,6 +69,8 @@ def find_trial(jobs: Sequence[Job], item: int) -> tuple[Job, Trial, int]:
 
 
 def exhibit(jobs: Sequence[Job], system: int, item: int) -> Exhibit:
+    if system >= len(jobs[0].configs):
+        raise FragdecError("a combination has no mask")
     job, trial, talker = find_trial(jobs, item)
     return exhibit_of(*paired(trial, LoadedSystem(job.configs[system])(trial))[talker])
 

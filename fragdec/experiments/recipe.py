@@ -11,7 +11,7 @@ from fragdec.corpora.noises import CLASSES, NOISES
 from fragdec.errors import FragdecError
 from fragdec.evaluation.results import CLEAN
 from fragdec.experiments.schema.classifier import ClassifierTable
-from fragdec.experiments.schema.fields import Located, Rate, Table
+from fragdec.experiments.schema.fields import Located, ModelFile, Rate, Table
 from fragdec.experiments.schema.systems import LEFT_OUT_CUES, System, refuse_repeats
 from fragdec.experiments.schema.tables import (
     Comparison,
@@ -24,6 +24,7 @@ from fragdec.experiments.schema.tables import (
     Tuning,
     TwoTalkers,
 )
+from fragdec.experiments.trials.noise import READER
 from fragdec.formats.toml_tables import checked_table, read_toml
 from fragdec.frontend.grid import FrontEnd, standard_front_end
 from fragdec.models.model import BUNDLED_MODEL, Model
@@ -35,8 +36,9 @@ class Recipe(Table):
     seed: NonNegativeInt = 0
     corpus: Corpus = Corpus(name="digits")
     noises: dict[Annotated[str, Field(pattern=r"^[\w-]*[^\W\d]$")], Located] = {}  # An SNR follows the name in ids.
-    model: Located | None = None
+    model: ModelFile | None = None
     grammar: Located | None = None
+    lexicon: Located | None = None
     min_confidence: float | None = Field(None, ge=0, le=1)
     sample_rate: Rate | None = None  # Of the mixtures. The model's, by default.
     export_copies: PositiveInt = 4
@@ -45,6 +47,7 @@ class Recipe(Table):
     testing: Testing | None = None
     everyday: Everyday | None = None
     systems: list[System] = []
+    baseline: str | None = None
     comparisons: list[Comparison] = []
     folds: list[Fold] = []
     classifier: ClassifierTable | None = None
@@ -56,6 +59,13 @@ class Recipe(Table):
         refuse_repeats(names)
         if unknown := {name for pair in self.comparisons for name in (pair.system, pair.baseline)} - set(names):
             raise ValueError(f"a comparison names {unknown.pop()!r}, which is not a system")
+        if self.baseline and self.baseline not in {system.name for system in self.every_system} | {*names}:
+            raise ValueError(f"baseline names {self.baseline!r}, which is not a system")
+        for system in self.combinations:
+            if self.folds or not self.testing:
+                raise ValueError(f"{system.name}: rows are combined only under [testing], without folds")
+            if unknown := set(system.combine or ()) - {one.name for one in self.decoded}:
+                raise ValueError(f"{system.name}: combines {min(unknown)!r}, which is not a system that decodes")
         if self.tuning.split != "dev":
             raise ValueError("tuning must use the dev split")
         if bool(self.systems) != bool(self.testing or self.everyday):
@@ -85,14 +95,14 @@ class Recipe(Table):
     def _check_noises(self) -> Self:
         if taken := self.noises.keys() & {CLEAN, *NOISES, *CLASSES}:
             raise ValueError(f"noises.{taken.pop()}: that name is built in; choose another")
-        known = [*NOISES, *CLASSES, *self.noises]
-        tables: dict[str, Mixing | Comparison | ClassifierTable | None] = {
+        known = [*NOISES, *CLASSES, READER, *self.noises]
+        tables: dict[str, Mixing | Tuning | Comparison | ClassifierTable | None] = {
             "tuning": self.tuning,
             "testing": self.testing,
             "classifier": self.classifier,
         }
         for key, table in (tables | {f"comparisons.{n}": pair for n, pair in enumerate(self.comparisons)}).items():
-            for index, noise in enumerate(table.noises if table else []):
+            for index, noise in enumerate((table and table.noises) or []):
                 if noise not in known:
                     raise ValueError(
                         f"{key}.noises.{index}: there is no noise {noise!r}: choose from {', '.join(known)}"
@@ -103,7 +113,7 @@ class Recipe(Table):
     def _check_corpus(self) -> Self:
         training = self.training
         needs: dict[str, str] = {self.testing.split: "[testing]"} if self.testing else {}
-        needs |= {"dev": "tune"} if any(system.tune for system in self.systems) else {}
+        needs |= {"dev": "tune"} if any(system.lists for system in self.every_system) else {}
         needs |= dict.fromkeys(["train", self.classifier.split], "[classifier]") if self.classifier else {}
         needs |= {"train": "training.exemplars"} if training.exemplars else {}
         for split, user in ({**needs, "train": "training.words"} if training.words else needs).items():
@@ -143,8 +153,20 @@ class Recipe(Table):
         return {} if all(system.can_reject for system in self.every_system) else {"min_confidence": 0.0}
 
     @property
+    def decoded(self) -> list[System]:
+        return [system for system in self.systems if not system.combine]
+
+    @property
+    def combinations(self) -> list[System]:
+        return [system for system in self.systems if system.combine]
+
+    @property
     def every_system(self) -> list[System]:
-        return [system for table in (self, self.classifier, self.two_talkers) if table for system in table.systems]
+        """That decodes."""
+        return [
+            *self.decoded,
+            *(one for table in (self.classifier, self.two_talkers) if table for one in table.systems),
+        ]
 
     @cached_property
     def front_end(self) -> FrontEnd:
@@ -170,11 +192,11 @@ def load_recipe(
     if quick and overrides is None:
         raise FragdecError(f"{path}: --quick needs a [quick] table")
     changes: dict[str, Any] = {"sample_rate": sample_rate} if sample_rate else {}
-    systems = [checked_table(System, table, "the command line", Path()) for table in added]
+    systems = [checked_table(System, table | {"is_added": True}, "the command line", Path()) for table in added]
 
     def completed(own: Any) -> Recipe:
         if systems and isinstance(own, dict) and isinstance(listed := own.get("systems", []), list):
-            changes["systems"] = listed + systems
+            changes["systems"] = systems + listed  # The user's rows lead every table.
         return checked_table(Recipe, _merged(own, changes), path, path.parent)
 
     full, shortened = completed(tables), completed(_merged(tables, overrides or {}))

@@ -1,15 +1,19 @@
 """A system at work: the same Decoder or TwoTalkerDecoder that `fragdec decode` builds, or an MFCC baseline."""
 
-from collections.abc import Callable, Sequence
-from functools import cache, partial
+import copy
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from fragdec.decoder import BaseDecoder, Decoder, TwoTalkerDecoder
 from fragdec.experiments.schema.systems import LEFT_OUT_CUES, System
 from fragdec.experiments.trials import Trial
+from fragdec.experiments.tuning.candidates import SharedMask, heard_by, retuned
 from fragdec.explanation import Explanation
 from fragdec.formats.words import Word
 from fragdec.fragments.regions import Fragments
@@ -24,7 +28,7 @@ from fragdec.repair.exemplars import Exemplars
 from fragdec.repair.features import repaired_mel_power
 from fragdec.repair.imputation import find_imputer
 from fragdec.repair.separation import speech_gains
-from fragdec.scene import OracleScene, Scene
+from fragdec.scene import Scene
 from fragdec.search.graph import Span
 from fragdec.training.baselines import Baseline, BaselineSettings
 
@@ -38,6 +42,7 @@ class SystemFiles(NamedTuple):
     grammar: Path | None = None
     baseline: Path | None = None
     exemplars: Path | None = None
+    lexicon: Path | None = None
 
 
 class SystemConfig(NamedTuple):
@@ -49,11 +54,12 @@ class SystemConfig(NamedTuple):
     speaker_models: tuple[Path, ...] = ()  # In place of the one model.
     contents: str = ""  # A digest of its files and plug-ins.
     is_oracle: bool = False
+    is_tuned: bool = False
 
     @property
     def identity(self) -> list[Any]:
         """What its results depend on."""
-        keys = self.system.model_dump(exclude={"name", "tune", "settings"})
+        keys = self.system.model_dump(exclude={"name", "tune", "settings", "is_added"})
         return [keys, sorted(self.settings.items()), self.contents]
 
 
@@ -82,29 +88,29 @@ class Hypothesis(NamedTuple):
         return samples if (gains == 1).all() else apply_gains(samples, scene.sample_rate, gains, scene.centres_hz)
 
 
-class _SharedMask(MaskEstimator):
-    """It remembers its last evidence, since the systems that have one mask take turns at each mixture."""
+class SharedMasks:
+    """The systems that have one mask take turns at each mixture, so it is estimated once."""
 
-    _last: tuple[np.ndarray, Evidence] | None = None
+    def __init__(self, scenes: int = 1):
+        self._scenes, self._masks = scenes, dict[object, MaskEstimator]()
 
-    def __call__(self, scene: Scene) -> Evidence:
-        if scene.id or not (self._last and np.array_equal(self._last[0], scene.samples)):
-            self._last = scene.samples, super().__call__(scene)
-        return self._last[1]
+    def of(self, system: System, files: SystemFiles, weights: CueWeights) -> MaskEstimator:
+        key = system.mask, system.mask_dir, system.sources, files.network, system.mask == "cues" and files.weights
+        if key not in self._masks:
+            wanted = MaskFolder(system.mask_dir) if system.mask_dir else files.network or system.mask
+            self._masks[key] = SharedMask.of(find_estimator(wanted, system.sources, weights), self._scenes)
+        return self._masks[key]
 
 
 class LoadedSystem:
-    def __init__(self, config: SystemConfig, shared_masks: dict[object, MaskEstimator] | None = None):
+    def __init__(self, config: SystemConfig, masks: SharedMasks | None = None):
         system, files = config.system, config.files
-        weights, masks = CueWeights.load(files.weights), {} if shared_masks is None else shared_masks
-        key = system.mask, system.mask_dir, system.sources, files.network, system.mask == "cues" and files.weights
-        if key not in masks:
-            wanted = MaskFolder(system.mask_dir) if system.mask_dir else files.network or system.mask
-            masks[key] = _SharedMask(**vars(find_estimator(wanted, system.sources, weights)))
+        weights = CueWeights.load(files.weights)
         options: dict[str, Any] = {
-            "mask": masks[key],
+            "mask": (masks or SharedMasks()).of(system, files, weights),
             "method": "fixed" if system.method == "fixed" else "fragments",
             "grammar": files.grammar,
+            "lexicon": files.lexicon,
             "fragments": None if system.fragments == "grouped" else system.fragments,
             "settings": None if files.baseline else config.settings,
             "allow_oracles": True,
@@ -115,11 +121,25 @@ class LoadedSystem:
         else:
             options |= {"weights": weights, "prior": None if prior in ("cues", *LEFT_OUT_CUES) else prior}
             self._decoders = [Decoder(model, **options) for model in models]
-            self._keeping_all = cache(partial(Decoder, files.model, min_confidence=0, **options))
         self.system, self.pipeline = system, self._decoders[0].pipeline
         self._baseline = files.baseline and Baseline(Model.load(files.baseline), BaselineSettings(**config.settings))
         imputation = Exemplars.load(files.exemplars) if files.exemplars else "states"
         self._impute = find_imputer(self.pipeline.front_end, imputation)
+        self._imputed: WeakKeyDictionary[Trial, np.ndarray] = WeakKeyDictionary()
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Every one in force."""
+        return asdict(self._baseline.settings if self._baseline else self.pipeline.settings)
+
+    def with_settings(self, settings: Mapping[str, Any]) -> Self:
+        changed = copy.copy(self)
+        if self._baseline:
+            changed._baseline = Baseline(self._baseline.model, BaselineSettings(**settings))
+        else:
+            changed._decoders = [retuned(decoder, settings) for decoder in self._decoders]
+            changed.pipeline = changed._decoders[0].pipeline
+        return changed
 
     @property
     def needs_sources(self) -> bool:
@@ -133,17 +153,32 @@ class LoadedSystem:
             return self._one_after_the_other(trial)
         return list(map(Hypothesis.of, self.explain(trial)))
 
+    def words(self, trial: Trial) -> Sequence[Sequence[str]]:
+        """Each talker's, at less cost than the whole hypotheses."""
+        if self._baseline and trial in self._imputed:
+            return [[span.word for span in self._baseline.spans_from_mel(self._imputed[trial])]]
+        if self._baseline or (trial.second and self.system.sources == 1):
+            return [hypothesis.words for hypothesis in self(trial)]
+        return heard_by(self._decoders[0], self._scene(trial))
+
+    def evidence(self, trial: Trial) -> Evidence:
+        return self.pipeline.mask(self._scene(trial))
+
     def explain(self, trial: Trial) -> list[Explanation]:
         return self._decoders[0].explanations(self._scene(trial))
 
     def candidates(self, trial: Trial) -> tuple[Word, ...]:
         """One talker's words, before any is rejected."""
-        return self._keeping_all().decode(self._scene(trial)).words
+        return self._keeping_all.results(self._scene(trial))[0].words
+
+    @cached_property
+    def _keeping_all(self) -> BaseDecoder:
+        return retuned(self._decoders[0], {"min_confidence": 0})
 
     def _scene(self, trial: Trial) -> Scene:
         if self.system.mask_dir:  # The mask is looked up by id and remembered, so that no plug-in sees the id.
             self.pipeline.mask(trial.scene_of(trial.scene.samples, trial.file_id))
-        return OracleScene(trial.scene, trial.sources) if self.needs_sources else trial.scene
+        return trial.oracle_scene if self.needs_sources else trial.scene
 
     def _one_after_the_other(self, trial: Trial) -> list[Hypothesis]:
         """Decode, take the chosen speech away, and decode the rest. It is told who talks, and who is louder."""
@@ -156,7 +191,7 @@ class LoadedSystem:
 
     def _by_baseline(self, baseline: Baseline, trial: Trial) -> Hypothesis:
         if not self.system.imputation:
-            (evidence,) = self.pipeline.mask(self._scene(trial)).by_source()
+            evidence = self.evidence(trial).by_source()[0]  # Of two voices, the louder.
             spans = baseline.spans(trial.scene, evidence if self.system.is_masked else None)
             return Hypothesis(spans, trial.scene, evidence.speech, partial(baseline.gains, evidence))
         (explanation,) = self.explain(trial)
@@ -164,10 +199,11 @@ class LoadedSystem:
             repaired_db = np.where(explanation.mask > 0.5, trial.scene.ratemap, trial.sources[0].ratemap)
         else:
             repaired_db = self._impute(explanation)
-        spans = baseline.spans_from_mel(repaired_mel_power(trial.scene, repaired_db))
+        self._imputed[trial] = repaired_mel_power(trial.scene, repaired_db)
+        spans = baseline.spans_from_mel(self._imputed[trial])
         return Hypothesis.of(explanation)._replace(spans=spans, fragments=None)
 
 
 def load_systems(configs: Sequence[SystemConfig]) -> list[LoadedSystem]:
-    shared_masks: dict[object, MaskEstimator] = {}
-    return [LoadedSystem(config, shared_masks) for config in configs]
+    masks = SharedMasks()
+    return [LoadedSystem(config, masks) for config in configs]

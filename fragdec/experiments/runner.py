@@ -10,6 +10,7 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 
 from fragdec.batch import Workers
+from fragdec.evaluation.combination import combined
 from fragdec.evaluation.results import Results
 from fragdec.evaluation.scoresheet import Scoresheet
 from fragdec.evaluation.versions import versions
@@ -40,7 +41,9 @@ class Finished(NamedTuple):
     problems: list[str]  # A line for each recording or mask that could not be used.
 
 
-def run_recipe(recipe: Recipe, name: str, folder: Path, workers: Workers, allow_pipes: bool = False) -> Finished:
+def run_recipe(
+    recipe: Recipe, name: str, folder: Path, workers: Workers, allow_pipes: bool = False, is_quick: bool = False
+) -> Finished:
     start_run(workers.run_id)
     # A misnamed plug-in or a bad grammar should fail now, and not after the training.
     load_systems([SystemConfig(system, {}) for system in recipe.every_system])
@@ -53,8 +56,7 @@ def run_recipe(recipe: Recipe, name: str, folder: Path, workers: Workers, allow_
     trained |= {file: path for experiment in experiments for file, path in experiment.trained.items()}
     about = {"recipe": recipe.model_dump(mode="json")}
     found = [
-        replace(run_jobs(run, one.jobs, "Decoding"), about=about | {"versions": versions()}, measure=one.measure)
-        for one in experiments
+        replace(_results(run, one), about=about | {"versions": versions()}, is_quick=is_quick) for one in experiments
     ]
 
     output = folder / f"{name}-{digest(recipe, [path.name for path in trained.values()], found)[:8]}"
@@ -74,9 +76,10 @@ def run_recipe(recipe: Recipe, name: str, folder: Path, workers: Workers, allow_
     warnings = [gaps] if left_out or failures else []
     thresholds = dict.fromkeys(f"{sentence}\n" for results in found for sentence in remarks(results))
     text = "\n".join([*thresholds, *tables, *(f"{warning}\n" for warning in warnings)])
-    _write_files(output, {"results.md": f"# {name}\n\n{recipe.description}\n\n{text}"})
+    description = [] if is_quick else [recipe.description]  # It tells of the full run.
+    _write_files(output, {"results.md": "\n\n".join([f"# {name}", *description, text])})
     chapters = chapters or [Chapter(None, [f"This recipe tests nothing. It trained {', '.join(trained)}."])]
-    write_report(output / REPORT, name, chapters, " ".join([recipe.description, *warnings]).strip(), about)
+    write_report(output / REPORT, name, chapters, " ".join([*description, *warnings]).strip(), about)
     return Finished(text, output, left_out + failures)
 
 
@@ -99,6 +102,16 @@ def _plan(run: Run) -> Iterator[Experiment]:
         yield everyday.plan(run, recipe.everyday)
     if table := recipe.two_talkers:
         yield from (talkers.plan(run, table, corpus) for corpus in dict.fromkeys(table.corpora))
+
+
+def _results(run: Run, experiment: Experiment) -> Results:
+    results = run_jobs(run, experiment.jobs, "Decoding")
+    rows = {one.name: one for one in results.systems}
+    rows |= {
+        one.name: combined(one.name, [rows[part] for part in one.combine or ()]) for one in experiment.combinations
+    }
+    systems = [one._replace(is_baseline=one.name == run.recipe.baseline) for one in rows.values()]
+    return replace(results, systems=systems, measure=experiment.measure)
 
 
 def _write_files(folder: Path, files: Mapping[str, str | Figure | Path]) -> None:

@@ -65,6 +65,8 @@ def find_estimator(
     match str(mask) if isinstance(mask, Path) else mask:
         case MaskEstimator() as ready:
             return ready
+        case np.ndarray():
+            raise FragdecError("the mask must be a function of (scene), and is an ndarray: give `lambda scene: mask`")
         case Network() as network if network.voices == sources:
             return estimator(network, "learned" if sources == 1 else "voices")
         case Network() as network if sources == 1:
@@ -86,7 +88,9 @@ def find_estimator(
         case str(name) if name.lower().endswith(".npz"):
             return find_estimator((Classifier if holds(Path(name), KIND) else Network).load(Path(name)), sources)
         case wanted:
-            return estimator(find_plugin(wanted, "mask", NAMES))
+            plugin = find_plugin(wanted, "mask", NAMES)
+            is_ideal = plugin.is_oracle or getattr(plugin.function, "is_ideal", False) is True
+            return estimator(plugin, "oracle" if is_ideal else "other")
 
 
 @oracle

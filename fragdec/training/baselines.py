@@ -16,6 +16,7 @@ from fragdec.models.model import Model
 from fragdec.scene import Scene
 from fragdec.search.graph import Span, compile_graph, word_spans
 from fragdec.search.recogniser import Recogniser
+from fragdec.settings import Limit, NonNegative
 from fragdec.training.discriminative import discriminate
 from fragdec.training.example import Example
 from fragdec.training.gmm import fit_states
@@ -30,8 +31,8 @@ _CLEAN_SHARE = 0.08
 class BaselineSettings:
     word_penalty: float = 60.0
     # For a mask that is applied to the signal first.
-    mask_power: float = 1.0
-    attenuation_db: float = 40.0  # The most that it may take away.
+    mask_power: NonNegative = 1.0
+    attenuation_db: Limit = 40.0  # The most that it may take away.
 
 
 def normalised_mfccs(mel_power: np.ndarray) -> np.ndarray:
@@ -72,16 +73,12 @@ def train_baseline(
 class Baseline:
     def __init__(self, model: Model, settings: BaselineSettings):
         assert model.cepstral
-        self.front_end, self._topology, self._settings = (
-            mel_front_end(model.front_end.sample_rate),
-            model.topology,
-            settings,
-        )
+        self.model, self.settings, self.front_end = model, settings, mel_front_end(model.front_end.sample_rate)
         self._recogniser = Recogniser(model.cepstral)
         self._graph = compile_graph(model.topology, word_loop(model.topology.words), settings.word_penalty)
 
     def gains(self, evidence: Evidence) -> np.ndarray:
-        settings = self._settings
+        settings = self.settings
         return np.maximum(evidence.gains(evidence.speech) ** settings.mask_power, 10 ** (-settings.attenuation_db / 20))
 
     def spans(self, scene: Scene, evidence: Evidence | None = None) -> list[Span]:
@@ -93,4 +90,4 @@ class Baseline:
 
     def spans_from_mel(self, mel_power: np.ndarray) -> list[Span]:
         path = self._recogniser.best_path(self._graph, normalised_mfccs(mel_power))
-        return word_spans(self._topology.words, path.arcs)
+        return word_spans(self.model.topology.words, path.arcs)

@@ -24,6 +24,7 @@ split = "dev"
 corpora = ["fsdd"]
 levels_db = [3]
 pairs = 4
+tuning_pairs = 1
 measured = 0
 systems = [{ name = "default" }]
 """
@@ -53,7 +54,8 @@ def test_a_recipe_decode_and_show_hear_the_same_in_trimmed_digits(results_of, fr
 
 
 def test_a_recipe_hears_two_talkers_as_the_decoder_does(results_of):
-    outcomes, decoder = iter(results_of(TWO_TALKERS).systems[0].outcomes), TwoTalkerDecoder()
+    (system,) = results_of(TWO_TALKERS).systems
+    outcomes, decoder = iter(system.outcomes), TwoTalkerDecoder(settings=system.settings)
     for group in GROUPS["fsdd"]:
         for trial in TwoTalkerCondition("dev", "fsdd", group, 3.0, 4):
             heard = sorted(result.text for result in decoder.decode(trial.mixture.samples, 8000))

@@ -16,6 +16,7 @@ from fragdec.models.model import BUNDLED_MODEL
 
 RECIPE = """
 testing = { split = "dev", snrs_db = [0], strings = 12 }
+tuning = { noises = ["events"], strings = 6, decodes = 20 }
 systems = [{ name = "ours", mask = "soft" }]
 folds = [{ speakers = ["george"], noises = ["dog"] }]
 [training]
@@ -42,6 +43,14 @@ def test_a_fold_tests_one_new_thing_at_a_time_and_writes_a_report(
     in_noise = results.errors(results.systems[1], lambda item: item.noise == "dog")
     assert printed.splitlines()[-1].split()[-2] == f"{in_noise.rate_percent:.1f}"
     assert "left out of training" in (folder / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_fold_is_tuned_without_what_it_leaves_out(corpora, text_file, tmp_path):
+    recipe = load_recipe(str(text_file("mine.toml", RECIPE.replace("strings = 6,", "strings = 40,"))))
+    conditions = holdout._dev_without(Run(Dataset(recipe), Cache(tmp_path), ALONE), recipe.folds[0])
+    assert {one.noise for one in conditions} == {"clean", "baby", "rooster", "clock", "sneeze", "fire"}
+    speakers = {speech.speaker for one in conditions for speech in one.strings}
+    assert "theo" in speakers and "george" not in speakers and {one.split for one in conditions} == {"dev"}
 
 
 def test_nothing_that_a_fold_trains_depends_on_its_speaker_or_its_noise(corpora, text_file, tmp_path, monkeypatch):

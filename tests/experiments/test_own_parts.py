@@ -92,7 +92,7 @@ def weigh(scene, mask, fragments, speech, noise): return fragments.means(speech.
     tables = run(*masks, "--fragments", "a.py:cut", "--prior", "a.py:weigh", "--rate", 16000).stdout
     for text in (tables, (latest(tmp_path) / "counts.csv").read_text()):
         rows = [line for line in text.splitlines() if "a.py" in line and "min_confidence" not in line]
-        assert len(rows) >= 12 and all(("(oracle)" in row) != ("honest" in row) for row in rows)
+        assert len(rows) >= 12 and all(("(oracle, untuned)" in row) != ("honest" in row) for row in rows)
 
 
 def test_a_plugin_changes_no_other_systems_result(run, text_file, tmp_path):
@@ -107,7 +107,7 @@ def vandal(scene, mask):
     outcomes = []
     for options in ((), ("--fragments", "a.py:vandal")):
         run(*options, "--fragments", "grouped")
-        outcomes.append(Results.load(latest(tmp_path) / "results.json").systems[-1].outcomes)
+        outcomes.append(Results.load(latest(tmp_path) / "results.json").systems[-2].outcomes)
         shutil.rmtree("fragdec-runs")
     assert outcomes[0] == outcomes[1]
 
@@ -124,7 +124,7 @@ def test_masks_come_back_from_an_export_and_a_bad_one_costs_only_itself(run, tex
     assert "has no file for the id 'test_fan0" in run("--mask-dir", "masks").stderr
     options = "--mask-dir", "masks", "--rate", 16000
     result = run(*options)
-    assert result.exit_code == 0 and "masks, fixed (oracle)" in result.stdout
+    assert result.exit_code == 0 and "masks, fixed (oracle, untuned)" in result.stdout
 
     text_file("a.py", "def blind(scene, mask):\n    assert not scene.id\n    return (mask > 0.5).astype(int)")
     row = '{ name = "both", mask_dir = "masks", method = "fragments", fragments = "a.py:blind" }'
@@ -137,7 +137,7 @@ def test_masks_come_back_from_an_export_and_a_bad_one_costs_only_itself(run, tex
     assert (
         result.exit_code == 1 and "knocks.npy" in result.stderr and "Failures counted as deletions: 2" in result.stdout
     )
-    outcomes = Results.load(latest(tmp_path) / "results.json").systems[-1].outcomes
+    outcomes = Results.load(latest(tmp_path) / "results.json").systems[1].outcomes
     assert [bool(outcome.failure) for outcome in outcomes] == [True] + [False] * 5
     page = (latest(tmp_path) / "report.html").read_text(encoding="utf-8")
     assert "knocks.npy" in page and tmp_path.name not in page

@@ -43,7 +43,7 @@ def test_a_mistake_in_a_recipe_is_named_in_one_line(fragdec_command, text_file, 
 
 
 def test_a_misspelt_setting_is_named(text_file):
-    with pytest.raises(FragdecError, match="'beem' is not a setting"):
+    with pytest.raises(FragdecError, match="no setting 'beem': did you mean 'beam'"):
         load_recipe(str(text_file("mine.toml", SMALL + "tune = { beem = [1] }")))
 
 
@@ -105,3 +105,11 @@ def test_the_quick_bundle_recipe_makes_files_that_decode(corpora, fragdec_comman
     assert "It trained digits.npz" in (folder / "report.html").read_text(encoding="utf-8")
     assert "FSDD" in decoder.model.provenance["speech"]
     assert len(Decoder(folder / "english.npz").model.with_words({"yes": ["Y", "EH", "S"]}).topology.states["yes"]) == 9
+
+
+def test_the_quick_commands_recipe_hears_typed_words(corpora, fragdec_command, tmp_path):
+    assert fragdec_command("run", "commands", "--quick", "-o", tmp_path).exit_code == 0
+    results = Results.load(next(tmp_path.glob("commands-quick-*/results.json")))
+    assert {item.words for item in results.items} <= {("go",), ("no",), ("stop",), ("yes",)}
+    clean = results.errors(results.systems[results.baseline], lambda item: item.noise == "clean")
+    assert clean.errors < clean.words / 2

@@ -41,7 +41,7 @@ def test_a_recipe_has_decodes_threshold_unless_it_or_a_row_names_another(run):
 
 def test_rows_that_cannot_reject_are_compared_with_ours_at_0(run, text_file):
     results = run("mixed", SMALL_BASELINE, f"{OURS}, {MFCC}", "0.")
-    assert [system.settings for system in results.systems] == [{"min_confidence": 0}, {}]
+    assert [system.settings.get("min_confidence") for system in results.systems] == [0, None]
     named = text_file("named.toml", f"min_confidence = 0.5\n{TESTING}systems = [{OURS}, {MFCC}]")
     assert load_recipe(str(named)).rejection == {"min_confidence": 0.5}
 

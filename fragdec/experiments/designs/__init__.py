@@ -13,7 +13,7 @@ from fragdec.experiments.jobs import Job
 from fragdec.experiments.run import Run
 from fragdec.experiments.schema.systems import System
 from fragdec.experiments.trials import Condition
-from fragdec.experiments.tuning import tune
+from fragdec.experiments.tuning.rows import tune
 from fragdec.reports.sections import Part
 from fragdec.reports.tables import Table
 
@@ -32,13 +32,14 @@ class Experiment(NamedTuple):
     trained: Mapping[str, Path] = {}  # Files to keep beside the results.
     prefix: str = ""  # Of the names of its results.json, counts.csv and wer.png.
     measure: str = "WER"
+    combinations: Sequence[System] = ()  # Rows that vote among the others' words.
 
 
 def plan_jobs(
     run: Run,
     systems: Sequence[System],
     conditions: Sequence[Condition],
-    tuning: Sequence[Condition] = (),
+    tuning: Sequence[Condition],
     measured: int = 0,
 ) -> list[Job]:
     """Every system, tuned, in every condition. The noisy conditions share the `measured` trials evenly."""

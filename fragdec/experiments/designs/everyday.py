@@ -48,8 +48,8 @@ def plan(run: Run, table: Everyday) -> Experiment:
         condition(_TALK_AROUND, set=AMID),
         *(condition(source, set=NOTHING) for source in table.nothing),
     ]
-    tuning = run.dataset.conditions(recipe.tuning) if any(system.tune for system in recipe.systems) else []
-    return Experiment(plan_jobs(run, recipe.systems, list(dict.fromkeys(conditions)), tuning), _summarise)
+    jobs = plan_jobs(run, recipe.systems, list(dict.fromkeys(conditions)), run.dataset.tuning_conditions())
+    return Experiment(jobs, _summarise)
 
 
 def _summarise(sheet: Scoresheet) -> Summary:

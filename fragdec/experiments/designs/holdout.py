@@ -1,18 +1,19 @@
 """[[folds]]: train again without some speakers and noises, and test on those alone.
 
-Each figure stands beside that of the same training with nothing left out. Nothing is tuned, as dev holds what was.
+Each figure stands beside that of the same training with nothing left out. Both are tuned on the rest of dev.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple, replace
 from functools import partial
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from pydantic_core import to_json
 
+from fragdec.corpora.noises import RECORDED
 from fragdec.errors import FragdecError
-from fragdec.evaluation.results import label_of
 from fragdec.evaluation.scoresheet import Scoresheet
 from fragdec.experiments.configuration import configure
 from fragdec.experiments.designs import Experiment, Summary
@@ -20,6 +21,7 @@ from fragdec.experiments.jobs import Job
 from fragdec.experiments.run import Run
 from fragdec.experiments.schema.tables import Fold, Testing
 from fragdec.experiments.trials.noise import NoiseCondition
+from fragdec.experiments.tuning.rows import tune
 from fragdec.progress import log
 from fragdec.reports.cells import Cell, numbers
 from fragdec.reports.exports import as_csv
@@ -40,7 +42,7 @@ def plan(run: Run, testing: Testing) -> Experiment:
     tests = [test for own in left_out for test in own]
     if not (probe := next((one for test in tests for one in test.conditions if len(one)), None)):
         raise FragdecError("the folds leave nothing to test: name speakers of the test split, or noises")
-    jobs = []
+    jobs, settings = [], []
     for number, (fold, own) in enumerate(zip(folds, left_out, strict=True), 1):
         log.info("Fold %d of %d", number, len(folds))
         sides = zip(_SIDES, (run, replace(run, without=fold)), strict=True)
@@ -48,8 +50,26 @@ def plan(run: Run, testing: Testing) -> Experiment:
             configure(training, system.model_copy(update={"name": f"{system.name}, {side}"}), probe)
             for system, (side, training) in product(systems, sides)
         ]
+        configs = tune(run, configs, _dev_without(run, fold))
+        settings.append({config.system.name: config.settings for config in configs})
         jobs += [Job(condition, configs) for test in own for condition in test.conditions]
-    return Experiment(jobs, partial(_summarise, tests))
+    return Experiment(jobs, partial(_summarise, tests, settings))
+
+
+def _dev_without(run: Run, fold: Fold) -> list[NoiseCondition]:
+    """A noise that holds a class which is left out gives way to its other classes, which share its speakers."""
+    kept = []
+    for condition in run.dataset.tuning_conditions():
+        speakers = tuple(sorted({speech.speaker for speech in condition.strings} - set(fold.speakers)))
+        classes = RECORDED.get(condition.noise, (condition.noise,))
+        others = [name for name in classes if name not in fold.noises]
+        if len(others) == len(classes):
+            kept.append(replace(condition, speakers=speakers))
+        else:
+            kept += [
+                replace(condition, noise=name, speakers=speakers[k :: len(others)]) for k, name in enumerate(others)
+            ]
+    return kept
 
 
 def _left_out(run: Run, fold: Fold, testing: Testing) -> Iterator[_LeftOut]:
@@ -63,7 +83,7 @@ def _left_out(run: Run, fold: Fold, testing: Testing) -> Iterator[_LeftOut]:
         yield _LeftOut(noise, "all noises", [replace(one, speakers=others) for one in noisy])
 
 
-def _summarise(tests: Sequence[_LeftOut], sheet: Scoresheet) -> Summary:
+def _summarise(tests: Sequence[_LeftOut], settings: Sequence[Mapping[str, Any]], sheet: Scoresheet) -> Summary:
     edges = np.cumsum([0, *(sum(map(len, test.conditions)) for test in tests)])
     named = [(test.name, np.arange(*edges[k : k + 2])) for k, test in enumerate(tests)]
     groups = np.repeat([test.group for test in tests], np.diff(edges))
@@ -74,9 +94,10 @@ def _summarise(tests: Sequence[_LeftOut], sheet: Scoresheet) -> Summary:
         for name, kept in [*named, *grouped]
     ]
     counts = [
-        [name, label_of(system.name.rpartition(",")[0], system.is_oracle), k % 2 == 0, *astuple(sheet.total(k, kept))]
+        [name, system._replace(name=system.name.rpartition(",")[0]).label, k % 2 == 0, *astuple(sheet.total(k, kept))]
         for (name, kept), (k, system) in product(named, enumerate(systems))
     ]
     headings = ["left_out", "system", "heard", "words", "substitutions", "deletions", "insertions"]
     table = Table("WER in percent on what was left out of training", [["left out", *sheet.labels], *rows])
-    return Summary([table], [table], {"counts.csv": as_csv([headings, *counts])})
+    by_fold = to_json(settings, indent=1, inf_nan_mode="strings").decode()
+    return Summary([table], [table], {"counts.csv": as_csv([headings, *counts]), "settings.json": by_fold})

@@ -5,11 +5,10 @@ from functools import partial
 
 from fragdec.evaluation.scoresheet import Scoresheet
 from fragdec.experiments.designs import Experiment, Summary, plan_jobs
+from fragdec.experiments.recognition import LoadedSystem
 from fragdec.experiments.run import Run
 from fragdec.experiments.schema.tables import Comparison, Testing
-from fragdec.experiments.trained.words import model_path
 from fragdec.formats.word_maps import DIGIT_WORD_MAP
-from fragdec.models.model import Model
 from fragdec.progress import log
 from fragdec.reports.sections.factors import correlation_table
 from fragdec.reports.sections.words import level_table
@@ -23,12 +22,12 @@ _SIMULATED = (
 
 def plan(run: Run, testing: Testing) -> Experiment:
     recipe, conditions = run.recipe, run.dataset.conditions(testing)
+    jobs = plan_jobs(run, recipe.decoded, conditions, run.dataset.tuning_conditions(), testing.measured)
     said = {word for speech in conditions[0].strings for word in speech.words}
-    if unknown := said - {*Model.load(model_path(run)).topology.words, *DIGIT_WORD_MAP}:
+    model = LoadedSystem(jobs[0].configs[-1]).pipeline.candidates[0].acoustic.model
+    if unknown := said - {*model.topology.words, *DIGIT_WORD_MAP}:
         log.warning("The model lacks %d of the words tested on: %s", len(unknown), " ".join(sorted(unknown)[:20]))
-    tuning = run.dataset.conditions(recipe.tuning) if any(system.tune for system in recipe.systems) else []
-    jobs = plan_jobs(run, recipe.systems, conditions, tuning, testing.measured)
-    return Experiment(jobs, partial(_summarise, recipe.comparisons))
+    return Experiment(jobs, partial(_summarise, recipe.comparisons), combinations=recipe.combinations)
 
 
 def _summarise(comparisons: Sequence[Comparison], sheet: Scoresheet) -> Summary:

@@ -13,7 +13,7 @@ from fragdec.experiments.schema.systems import TwoTalkerSystem
 from fragdec.experiments.schema.tables import TwoTalkers
 from fragdec.experiments.trials.talkers import GROUPS, TwoTalkerCondition
 from fragdec.reports.cells import Cell, numbers
-from fragdec.reports.tables import Table, having, snrs_db, wer_table
+from fragdec.reports.tables import Table, having, headline_table, snrs_db, wer_table
 
 _NOTE = (
     "Each mixture counts as two utterances, one for each talker, under the pairing of hypotheses that makes the fewest "
@@ -53,4 +53,10 @@ def _summarise(corpus: str, systems: Sequence[TwoTalkerSystem], sheet: Scoreshee
             named.append([own.label, *numbers(100 * right[having(sheet, noise=group)].mean() for group in groups)])
     if named:
         tables.append(Table("The percentage of talkers who are named rightly", [["system", *groups], *named]))
-    return Summary(tables, tables, title=corpus.upper(), note=_NOTE)
+    headline = headline_table(sheet)
+    return Summary(
+        [headline._replace(title=f"{corpus.upper()}: {headline.title}"), *tables],
+        tables,
+        title=corpus.upper(),
+        note=_NOTE,
+    )

@@ -40,6 +40,7 @@ class ClassifierTable(Table):
     places: PositiveInt = 24
     training_mixtures: int = Field(1200, ge=24)
     test_mixtures: PositiveInt = 480
+    tuning_mixtures: PositiveInt = 96
     frames: int = Field(30_000, ge=100, le=500_000)
     validation_frames: int = Field(4000, ge=100, le=MOST_RBF_FRAMES)
     landmarks: PositiveInt = Field(300, le=5000)
@@ -64,8 +65,8 @@ class ClassifierTable(Table):
         refuse_repeats(one.name.lower() for group in (self.rows, self.systems) for one in group)
         if self.featured not in (None, self.featured_row.name):
             raise ValueError(f"featured names {self.featured!r}, which is not a row")
-        if any(system.tune or system.mask_dir or system.recogniser != "fragdec" for system in self.systems):
-            raise ValueError("systems in the room take no tune, mask_dir or recogniser")
+        if any(system.combine or system.mask_dir or system.recogniser != "fragdec" for system in self.systems):
+            raise ValueError("systems in the room take no combine, mask_dir or recogniser")
         for row in [*self.rows, *self.curve_rows]:
             if row.kernel == "rbf" and min(row.frames or self.frames, self.frames) > MOST_RBF_FRAMES:
                 raise ValueError(f"{row.name}: rbf takes at most {MOST_RBF_FRAMES} frames: use nystroem for more")

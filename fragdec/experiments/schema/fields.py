@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
 
 from fragdec.formats.utterance import locate_audio
+from fragdec.resources import BUNDLED
 
 
 def _located(path: Path, info: ValidationInfo) -> Path:
@@ -23,7 +24,12 @@ def _located_plugin(name: str, info: ValidationInfo) -> str:
     return str(_located(Path(name), info)) if name.lower().endswith(".npz") else name
 
 
+def _bundled_model(name: object) -> object:
+    return BUNDLED / f"{name}.npz" if name in ("digits", "english") else name
+
+
 Located = Annotated[Path, AfterValidator(_located)]
+ModelFile = Annotated[Located, BeforeValidator(_bundled_model)]
 NameOrPlugin = Annotated[str, AfterValidator(_located_plugin)]
 Decibels = Annotated[float, Field(ge=-60, le=100)]
 Choices = Annotated[list[Annotated[float, Field(gt=0, le=1e6)]], Field(min_length=1)]

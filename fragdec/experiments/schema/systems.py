@@ -1,22 +1,25 @@
 """A system: one row of the results."""
 
 from collections.abc import Iterable
-from dataclasses import fields
 from typing import Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, field_validator, model_validator
 
 from fragdec.experiments.schema.fields import Located, NameOrPlugin, Table
 from fragdec.fragments.features import ONSETS, PERIODICITY
-from fragdec.settings import Settings, checked_values
+from fragdec.masks.estimators import NAMES
+from fragdec.settings import Settings, checked_values, find_preset
 from fragdec.training.baselines import BaselineSettings
 
-LEFT_OUT_CUES = {"no-periodicity": PERIODICITY, "no-onsets": ONSETS}  # The priors that are fitted again without a cue.
+# The priors that are fitted again without some cues.
+LEFT_OUT_CUES = {"no-periodicity": PERIODICITY, "no-onsets": ONSETS, "no-cues": (*PERIODICITY, *ONSETS)}
+_BUILT_IN = {*NAMES, "oracle", "grouped", "bands", "uniform", *LEFT_OUT_CUES}
 
 
 class System(Table):
     name: str
     recogniser: Literal["fragdec", "mfcc-clean", "mfcc-noisy"] = "fragdec"
+    preset: str | None = None
     mask: NameOrPlugin = "none"
     mask_dir: Located | None = None
     method: Literal["fragments", "fixed"] = "fixed"
@@ -24,7 +27,26 @@ class System(Table):
     prior: NameOrPlugin = "cues"
     imputation: Literal["states", "exemplars", "truth"] | None = None
     settings: dict[str, Any] = {}
-    tune: dict[str, list[Any]] = {}
+    tune: dict[str, list[Any]] | Literal[False] = {}
+    combine: list[str] | None = Field(default=None, min_length=2)
+    is_added: bool = False  # On the command line.
+
+    @property
+    def lists(self) -> dict[str, list[Any]]:
+        return self.tune or {}
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return (find_preset(self.preset).settings if self.preset else {}) | self.settings
+
+    @property
+    def held(self) -> list[str]:
+        """The settings that the search leaves alone."""
+        return sorted({*self.settings, *self.lists, *(find_preset(self.preset).held if self.preset else ())})
+
+    @property
+    def is_users(self) -> bool:
+        return self.is_added or bool(self.mask_dir) or not _BUILT_IN.issuperset([self.mask, self.fragments, self.prior])
 
     @property
     def sources(self) -> int:
@@ -39,8 +61,26 @@ class System(Table):
     def is_masked(self) -> bool:
         return self.mask != "none" or bool(self.mask_dir)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_preset(cls, table: Any) -> Any:
+        if not (isinstance(table, dict) and isinstance(table.get("preset"), str)):
+            return table
+        preset, method = find_preset(table["preset"]), table.get("method", "fragments")
+        parts = {"fragments": preset.fragments, "prior": preset.prior} if method == "fragments" else {}
+        return {"method": method, "mask": "none" if table.get("mask_dir") else preset.mask, **parts} | table
+
+    @field_validator("tune", mode="before")
+    @classmethod
+    def _tuned_by_default(cls, tune: Any) -> Any:
+        return {} if tune is True else tune
+
     @model_validator(mode="after")
     def _check_parts(self) -> Self:
+        if self.combine and (others := self.model_dump(exclude={"name", "combine"}, exclude_defaults=True)):
+            raise ValueError(f"a row that combines others takes no {min(others)}")
+        if self.preset and self.recogniser != "fragdec":
+            raise ValueError("the MFCC recognisers take no preset")
         if self.mask_dir and self.mask != "none":
             raise ValueError("give mask or mask_dir, and not both")
         if self.method != "fragments" and (self.fragments, self.prior) != ("grouped", "cues"):
@@ -52,11 +92,9 @@ class System(Table):
     @model_validator(mode="after")
     def _check_settings(self) -> Self:
         kind: type = Settings if self.recogniser == "fragdec" else BaselineSettings
-        tried = [(name, value) for name, values in self.tune.items() for value in values]
-        for name, value in [*self.settings.items(), *tried]:
-            if name not in {field.name for field in fields(kind)}:
-                raise ValueError(f"{name!r} is not a setting of {self.recogniser}")
-            checked_values(kind, {name: value})
+        tried = [{name: value} for name, values in self.lists.items() for value in values or [getattr(kind, name, 0)]]
+        for values in [self.settings, *tried]:
+            checked_values(kind, values)
         return self
 
 
@@ -71,7 +109,14 @@ class TwoTalkerSystem(System):
 
     @model_validator(mode="after")
     def _check_for_two(self) -> Self:
-        if for_one := self.model_fields_set & {"recogniser", "mask_dir", "prior", "imputation"}:
+        if for_one := self.model_dump(exclude_defaults=True).keys() & {
+            "recogniser",
+            "preset",
+            "mask_dir",
+            "prior",
+            "imputation",
+            "combine",
+        }:
             raise ValueError(f"{min(for_one)} is for one talker")
         if self.mask == "oracle" and self.method == "independent":
             raise ValueError("independent decodes take no oracle mask")

@@ -2,7 +2,7 @@
 
 import math
 from itertools import product
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
@@ -10,6 +10,7 @@ from fragdec.corpora.noises import CLASSES, NOISES
 from fragdec.corpora.placements import PATTERNS, Placement
 from fragdec.experiments.schema.fields import Decibels, Located, Rate, Table
 from fragdec.experiments.schema.systems import TwoTalkerSystem, refuse_repeats
+from fragdec.experiments.tuning.search import DECODES
 
 _MOST_PLACEMENTS = 1000
 
@@ -17,10 +18,11 @@ _MOST_PLACEMENTS = 1000
 class Corpus(Table):
     """A built-in name, or a data directory or manifest for each split that the recipe uses."""
 
-    name: Literal["digits", "an4"] | None = None
+    name: Literal["digits", "an4", "speech-commands"] | None = None
     train: Located | None = None
     dev: Located | None = None
     test: Located | None = None
+    words: list[str] = []  # Only the utterances that hold no others are tuned and tested on.
 
     def has(self, split: str) -> bool:
         return bool(self.name or getattr(self, split))
@@ -56,6 +58,7 @@ class Training(Table):
     """What is not trained is taken from the bundled files."""
 
     words: bool = False
+    phones: bool = False  # With `words`, on a corpus other than digits: phone models, and not whole words.
     corpora: list[SpeechCorpus] = Field(default=["fsdd", "an4"], min_length=1)
     all_commands: bool = False
     phone_states: int = Field(default=900, ge=1, le=10_000)
@@ -130,10 +133,23 @@ class Testing(Mixing):
     measured: NonNegativeInt = 200  # Noisy mixtures whose masks and signals are measured.
 
 
-class Tuning(Mixing):
+class Tuning(Table):
+    """The keys of a Mixing. Those that it leaves out are as in testing."""
+
     split: Literal["dev", "test"] = "dev"
-    noises: list[str] = ["steady", "events", "babble", "talker"]
-    snrs_db: list[Decibels] = [5]
+    noises: list[str] | None = None
+    snrs_db: list[Decibels] | None = None
+    clean: bool | None = None
+    strings: PositiveInt | None = None
+    repeats: PositiveInt | None = None
+    placements: Placements | None = None
+    decodes: int = Field(default=DECODES, ge=1, le=1_000_000)  # For each row.
+
+    def mixing(self, testing: Testing | None) -> Mixing:
+        usual: dict[str, Any] = dict(testing) if testing else {"noises": ["steady", "events", "babble", "talker"]}
+        keys = usual | {key: own for key, own in self if own is not None}
+        keys |= {"snrs_db": keys.get("snrs_db") or [5], "clean": keys.get("clean", True) or not keys["noises"]}
+        return Mixing(**{key: keys[key] for key in keys.keys() & Mixing.model_fields})
 
 
 class TwoTalkers(Table):

@@ -12,7 +12,7 @@ from fragdec.corpora.strings import Speech
 from fragdec.evaluation.results import Item
 from fragdec.frontend.grid import FrontEnd
 from fragdec.masks.simple import ideal_binary_mask
-from fragdec.scene import Scene
+from fragdec.scene import OracleScene, Scene
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +39,17 @@ class Trial:
         return self.scene_of(self.mixture.speech), self.scene_of(self.mixture.noise)
 
     @cached_property
+    def oracle_scene(self) -> OracleScene:
+        return OracleScene(self.scene, self.sources)
+
+    @cached_property
     def ideal_mask(self) -> np.ndarray:
         return ideal_binary_mask(*self.sources)
+
+    def drop_waves(self) -> None:
+        made = vars(self)
+        for scene in (self.scene, made.get("oracle_scene", self.scene), *made.get("sources", ())):
+            scene.drop_waves()
 
     def scene_of(self, samples: np.ndarray, id: str = "") -> Scene:
         return Scene(samples, self.mixture.sample_rate, self.front_end, id, "" if self.second else self.item.speaker)

@@ -5,16 +5,19 @@ from functools import cache
 
 import numpy as np
 
-from fragdec.corpora.everyday import spread
+from fragdec.corpora.everyday import sentence_track, spread
 from fragdec.corpora.mixing import mix
 from fragdec.corpora.noises import FOLDS, noise_tracks
 from fragdec.corpora.placements import Placement
 from fragdec.corpora.sources import OWN, Source, own_noise, own_speech
 from fragdec.corpora.strings import Speech, corpus_speech, digit_strings, seeded
+from fragdec.errors import FragdecError
 from fragdec.evaluation.results import CLEAN, Item
 from fragdec.experiments.trials import Condition, Trial
 from fragdec.formats.files import file_name_for
 from fragdec.frontend.grid import FrontEnd
+
+READER = "reader"  # One of LibriSpeech's at a time.
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class NoiseCondition(Condition):
     own_noise: Source | None = None
     placement: Placement | None = None
     speakers: tuple[str, ...] | None = None  # Only these are kept, after the strings have been chosen.
+    vocabulary: tuple[str, ...] = ()  # With any, only the strings that hold no other words are chosen from.
 
     @property
     def name(self) -> str:
@@ -66,6 +70,8 @@ class NoiseCondition(Condition):
         if self.own_noise:
             tracks = own_noise(self.own_noise, self.split, self.sample_rate)
             return tracks if fold is None else tuple(np.array_split(track, FOLDS)[fold] for track in tracks)
+        if self.noise == READER:
+            return (sentence_track("librispeech", 1, self.split, self.sample_rate, self.seed),)
         return noise_tracks(self.noise, self.split, self.sample_rate, self.seed, fold)
 
     def _file_id(self, item: Item) -> str:
@@ -86,5 +92,9 @@ def split_strings(corpus: str | Source, split: str, sample_rate: int, seed: int)
 @cache
 def _chosen_strings(condition: NoiseCondition) -> list[Speech]:
     strings = split_strings(condition.corpus, condition.split, condition.sample_rate, condition.seed)
+    if vocabulary := set(condition.vocabulary):
+        strings = [one for one in strings if vocabulary.issuperset(one.words)]
+        if not strings:
+            raise FragdecError(f"no utterance of the {condition.split} split holds only the words of corpus.words")
     chosen = spread(strings, condition.most_strings)
     return [one for one in chosen if condition.speakers is None or one.speaker in condition.speakers]
