@@ -20,7 +20,7 @@ _SECONDS = 20
 
 def _more_words(model: Model, copies: int) -> Model:
     """Copies of each word, which no beam can tell apart: the worst case."""
-    assert model.cepstral
+    assert model.cepstral and model.bands
     states = np.concatenate([[0], np.tile(np.arange(1, len(model.topology.stay)), copies)])
     counts = {f"{word}{copy}": count for copy in range(copies) for word, count in model.topology.state_counts.items()}
     return replace(
@@ -28,6 +28,7 @@ def _more_words(model: Model, copies: int) -> Model:
         topology=Topology(counts, model.topology.stay[states]),
         spectral=model.spectral[states],
         cepstral=model.cepstral[states],
+        bands=model.bands[states],
     )
 
 
@@ -40,8 +41,10 @@ def _more_gaussians(model: Model, copies: int) -> Model:
             )
         )
 
-    assert model.cepstral
-    return replace(model, spectral=repeated(model.spectral), cepstral=repeated(model.cepstral))
+    assert model.cepstral and model.bands
+    return replace(
+        model, spectral=repeated(model.spectral), cepstral=repeated(model.cepstral), bands=repeated(model.bands)
+    )
 
 
 def _always_open(count: int) -> Decoder:

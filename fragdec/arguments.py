@@ -205,4 +205,5 @@ def comparable_models(given: ModelOrPath | Sequence[ModelOrPath] | None) -> list
             )
         if path and len(models) > 1 and not model.speaker:
             models[k] = replace(model, provenance=model.provenance | {"speaker": path.stem})
-    return models
+    # Marginals over different features cannot be compared, and every model has those of the ratemap.
+    return models if all(model.bands for model in models) else [replace(model, bands=None) for model in models]

@@ -35,6 +35,7 @@ class Settings:
 
     # Scoring a frame.
     marginal: Marginal = "bounded"
+    marginal_features: Literal["derivatives", "static"] = "derivatives"  # Static if the model has no others.
     density_db: Annotated[float, 0.001, 1000] = 10.0  # The width that makes a density comparable with a probability.
     mask_bias: float = 0.0  # Added to every cell's log odds of speech.
     mask_sharpness: NonNegative = 1.0  # Multiplies them.
@@ -188,6 +189,7 @@ PRESETS = {
         "uniform",
         {
             "marginal": "averaged",
+            "marginal_features": "static",
             "mask_bias": 0.0,
             "mask_sharpness": 1.0,
             "cepstral_weight": 0.0,

@@ -157,8 +157,9 @@ class _Speller:
         used, tied = np.unique(np.concatenate([[SILENCE], *chains.values()]), return_inverse=True)
         names, counts = model.triphones.state_names, {word: len(chain) for word, chain in chains.items()}
         topology = Topology(counts, model.topology.stay[used], tied[1:], tuple(names[state] for state in used.tolist()))
-        cepstral = model.cepstral and model.cepstral[used]
-        return replace(model, topology=topology, spectral=model.spectral[used], cepstral=cepstral, triphones=None)
+        spectral, cepstral, bands = (gmms and gmms[used] for gmms in (model.spectral, model.cepstral, model.bands))
+        assert spectral
+        return replace(model, topology=topology, spectral=spectral, cepstral=cepstral, bands=bands, triphones=None)
 
     def _advice(self, lacking: Sequence[str]) -> str:
         assert self.model.triphones

@@ -72,9 +72,8 @@ class Marginals:
         log_bell = -0.5 * z * z
         seen, hidden = np.exp(float(cells.log_seen[label, t, c])), np.exp(float(cells.log_hidden[label, t, c]))
         bell = np.exp(np.maximum(log_bell, -200))
-        scaled = _scaled_likelihoods(
-            z, bell, log_bell, self._slopes[c], seen, hidden, cells.bounded, _tail_polynomial()
-        )
+        bounded = c < cells.bounded
+        scaled = _scaled_likelihoods(z, bell, log_bell, self._slopes[c], seen, hidden, bounded, _tail_polynomial())
         return np.log(scaled) + log_bell
 
 

@@ -1,7 +1,12 @@
 """State scores for the live states and labellings of one frame.
 
-They differ from those of `exact.py` in three ways: the arithmetic of `gaussians.py` is approximate, a state is scored
-by its best Gaussian, and P(X) leaves out states that are neither live nor near the best by their cepstra.
+They differ from those of `exact.py` in four ways:
+
+- The arithmetic of `gaussians.py` is approximate.
+- A state is scored by its best Gaussian.
+- The cepstra choose the states whose marginals are scored. One that is far from the best in every labelling backs off
+  to the lowest marginal of those that are near.
+- P(X) leaves out states that are neither live nor near the best.
 """
 
 from typing import NamedTuple
@@ -9,41 +14,33 @@ from typing import NamedTuple
 import numpy as np
 
 from fragdec.acoustic.exact import ScoreTable
-from fragdec.acoustic.gaussians import IMPOSSIBLE, LN2, Packed, cell_terms, log2_sum, score_densities
+from fragdec.acoustic.gaussians import IMPOSSIBLE, LN2, Packed, score_densities
+from fragdec.acoustic.marginals import GroupedCells, best_marginals, group_cells
 from fragdec.acoustic.scoring import Scoring
 from fragdec.acoustic.streams import Cells, Features
-from fragdec.fragments.regions import NO_FRAGMENT
 from fragdec.fragments.schedule import Schedule
 from fragdec.kernels.jit import inner, kernel
-from fragdec.kernels.lanes import (
-    LANES,
-    aligned_zeros,
-    exp2,
-    largest,
-    load,
-    maximum,
-    padded,
-    splat,
-    store,
-    total,
-    whole_lanes,
-)
+from fragdec.kernels.lanes import LANES, aligned_zeros, exp2, largest, load, maximum, splat, store, total, whole_lanes
 from fragdec.models.topology import SILENCE
 from fragdec.stages import stage
 
-_NEAR_THE_BEST = 4.0
+NEAR_THE_BEST = 16.0  # Nats of the cepstral likelihood, before its weight.
 
 
 class _Workspace(NamedTuple):
-    """Arrays to work in."""
+    """Arrays to work in. Their rows and columns are those that `rows` and `states` list."""
 
-    states: np.ndarray  # The states to score.
-    near: np.ndarray  # (states,), how far each is from the best, in its best labelling.
-    cells: np.ndarray  # (channels, 5): level, and both labels' weights, in the order of `channels`
-    channels: np.ndarray  # Those in no fragment, and then those of each open fragment.
-    group_stop: np.ndarray
-    by_gaussian: np.ndarray  # (2, labellings, LANES)
-    vectors: np.ndarray  # (labellings, features)
+    rows: np.ndarray  # The live labellings.
+    states: np.ndarray  # The states to score. Silence is the first.
+    scores: np.ndarray  # (rows, states)
+    log_priors: np.ndarray  # (states,)
+    leads: np.ndarray  # (states,), each one's cepstral score less the best, in its best labelling
+    lowest: np.ndarray  # (rows,), the lowest marginal
+    labelled: np.ndarray  # (labellings, features)
+    vectors: np.ndarray  # (rows, features)
+    is_near: np.ndarray  # (model states,), whether each was near the best
+    noted: np.ndarray  # (1,), in which frame
+    grouped: GroupedCells
 
 
 class FastScorer(NamedTuple):
@@ -52,34 +49,38 @@ class FastScorer(NamedTuple):
     cells: Cells
     features: Features
     scoring: Scoring
-    log_state_priors: np.ndarray
+    log_state_priors: np.ndarray  # Padded to whole lanes.
     work: _Workspace
 
 
 def fast_scorer(
     spectral: Packed, cepstral: Packed, cells: Cells, features: Features, schedule: Schedule, scoring: Scoring
 ) -> FastScorer:
-    most_open = schedule.most_open
-    state_count, channels = max(len(spectral.bias), len(cepstral.bias)), cells.level_db.shape[1]
+    state_count, rows = max(len(spectral.bias), len(cepstral.bias)), 1 << schedule.most_open
+    columns = whole_lanes(state_count)
     work = _Workspace(
+        np.zeros(rows, np.uint32),
         np.zeros(state_count, np.uint32),
-        np.zeros(whole_lanes(state_count), np.float32),
-        np.zeros((channels, 5), np.float32),
-        np.zeros(channels, np.uint32),
-        np.zeros(most_open + 1, np.uint32),
-        aligned_zeros(2, 1 << most_open, LANES),
-        np.zeros((1 << most_open, features.values.shape[1]), np.float32),
+        aligned_zeros(rows, columns + LANES),
+        np.zeros(columns + LANES, np.float32),
+        np.zeros(columns, np.float32),
+        np.zeros(rows, np.float32),
+        np.zeros((rows, features.values.shape[1]), np.float32),
+        np.zeros((rows, features.values.shape[1]), np.float32),
+        np.zeros(state_count, np.bool_),
+        np.full(1, -1),
+        GroupedCells.empty(cells.level_db.shape[1], schedule.most_open),
     )
     scoring = scoring._replace(
         spectral=scoring.spectral * bool(len(spectral.bias)), cepstral=scoring.cepstral * bool(len(cepstral.bias))
     )
-    log_priors = padded(scoring.log_state_priors(state_count), IMPOSSIBLE)
+    log_priors = np.resize(scoring.log_state_priors(state_count).astype(np.float32), columns)
     return FastScorer(spectral, cepstral, cells, features, Scoring(*map(float, scoring)), log_priors, work)
 
 
 @stage("likelihoods")
 def all_scores(scorer: FastScorer | ScoreTable, schedule: Schedule) -> np.ndarray:
-    """(rows, model states), with nothing pruned."""
+    """(rows, model states), as if all were live."""
     if isinstance(scorer, ScoreTable):
         return scorer.scores
     table = aligned_zeros(int(schedule.first_row[-1]), len(scorer.log_state_priors))
@@ -89,7 +90,7 @@ def all_scores(scorer: FastScorer | ScoreTable, schedule: Schedule) -> np.ndarra
 
 @kernel
 def _score_all(scorer: FastScorer, schedule: Schedule, table: np.ndarray) -> None:
-    live = np.ones(max(table.shape[1], len(scorer.work.vectors)), np.bool_)
+    live = np.ones(max(table.shape[1], len(scorer.work.rows)), np.bool_)
     for t in range(len(schedule.first_row) - 1):
         score_frame(scorer, schedule, t, live, live, table[schedule.first_row[t] : schedule.first_row[t + 1]])
 
@@ -99,70 +100,79 @@ def score_frame(
     scorer: FastScorer, schedule: Schedule, t: int, live_states: np.ndarray, live_rows: np.ndarray, scores: np.ndarray
 ) -> None:
     """Fill `scores[labelling, model state]` wherever both are live."""
-    scoring, states = scorer.scoring, scorer.work.states
+    scoring, work = scorer.scoring, scorer.work
     open_count = schedule.first_piece[t + 1] - schedule.first_piece[t]
-    rows, divides = 1 << open_count, open_count > 0 and scoring.divisor != 0
+    divides = open_count > 0 and scoring.divisor != 0
     live_states[SILENCE] = True  # It stands in for the best state, as a filler.
-    count = 0
-    for state in range(len(states)):
-        states[count] = state
-        count += divides or live_states[state]
-    for row in range(rows):
-        for state in range(0, scores.shape[1], LANES):
-            store(scores, (row, state), splat(IMPOSSIBLE))
-        if not scoring.cepstral:
-            for k in range(count):
-                scores[row, states[k]] = 0.0
+    rows, live = _list(live_rows, 1 << open_count, work.rows), _list(live_states, len(work.states), work.states)
+    if not rows:
+        return
+    count = live
+    if divides:  # P(X) needs the other states too.
+        for state in range(len(work.states)):
+            if not live_states[state]:
+                work.states[count] = state
+                count += 1
 
     if scoring.cepstral:
-        _label_features(scorer.features, schedule, t, scorer.work.vectors)
-        scale = np.float32(scoring.cepstral * LN2)
-        score_densities(scorer.cepstral, states, count, scorer.work.vectors, rows, scale, scores)
+        count = _score_cepstra(scorer, schedule, t, rows, live, count)
+    else:
+        for row in range(rows):
+            for k in range(count):
+                work.scores[row, k] = 0.0
+    _find_leads(work, rows, count)
     if divides:
-        count = _drop_distant_states(scorer.work, live_states, live_rows, rows, scores)
-    if scoring.spectral:
-        _group_cells(scorer.cells, schedule, t, scorer.work)
-        scale = np.float32(scoring.spectral * LN2)
         for k in range(count):
-            _best_marginals(scorer.spectral, scorer.work, scorer.cells.bounded, open_count, states[k])
-            for row in range(rows):
-                scores[row, states[k]] += scale * largest(load(scorer.work.by_gaussian, (1, row, 0)))
+            work.log_priors[k] = scorer.log_state_priors[work.states[k]]
+        _note_near(scorer, count, t)
+    if scoring.spectral:
+        group_cells(scorer.cells, schedule, t, work.grouped)
+        _add_marginals(scorer, open_count, rows, count)
 
     for row in range(rows):
-        if live_rows[row]:
-            if divides:
-                _divide(scores, row, scorer.log_state_priors, scoring.divisor)
-            scores[row, SILENCE] = max(scores[row, SILENCE], _best(scores, row) - scoring.filler_cost)
+        best, labelling = _best(work.scores, row, count), work.rows[row]
+        log_divisor = np.float32(scoring.divisor * _log_mean(work, row, count, best) if divides else 0.0)
+        work.scores[row, SILENCE] = max(work.scores[row, SILENCE], best - scoring.filler_cost)
+        for k in range(live):
+            scores[labelling, work.states[k]] = work.scores[row, k] - log_divisor
 
 
 @inner
-def _best(scores: np.ndarray, row: int) -> float:
-    peaks = splat(IMPOSSIBLE)
-    for state in range(0, scores.shape[1], LANES):
-        peaks = maximum(peaks, load(scores, (row, state)))
-    return largest(peaks)
-
-
-@inner
-def _drop_distant_states(
-    work: _Workspace, live_states: np.ndarray, live_rows: np.ndarray, rows: int, scores: np.ndarray
-) -> int:
-    """List the states that are live or near the best, and return their number."""
-    for state in range(0, len(work.near), LANES):
-        store(work.near, (state,), splat(IMPOSSIBLE))
-    for row in range(rows):
-        if live_rows[row]:
-            best = _best(scores, row)
-            for state in range(0, len(work.near), LANES):
-                store(work.near, (state,), maximum(load(work.near, (state,)), load(scores, (row, state)) - best))
+def _list(live: np.ndarray, size: int, indices: np.ndarray) -> int:
     count = 0
-    for state in range(len(work.states)):
-        if live_states[state] or work.near[state] > -_NEAR_THE_BEST:
-            work.states[count] = state
-            count += 1
-        else:
-            for row in range(rows):
-                scores[row, state] = IMPOSSIBLE
+    for index in range(size):
+        indices[np.uint64(count)] = index
+        count += live[index]
+    return count
+
+
+@inner
+def _score_cepstra(scorer: FastScorer, schedule: Schedule, t: int, rows: int, live: int, count: int) -> int:
+    """Score the first `live` states, and those of the rest that may be near the best. Returns how many that makes.
+
+    Every second frame, all are scored under the first and last labellings to find those. In between, they are the
+    frame before's.
+    """
+    work, scale = scorer.work, np.float32(scorer.scoring.cepstral * LN2)
+    _label_features(scorer.features, schedule, t, work.labelled)
+    if rows > 2:  # The last goes second, so that the two are scored as a pair.
+        work.rows[1], work.rows[rows - 1] = work.rows[rows - 1], work.rows[1]
+    for row in range(rows):
+        for d in range(work.vectors.shape[1]):
+            work.vectors[row, d] = work.labelled[work.rows[row], d]
+
+    if count > live:
+        if t % 2 == 0 or work.noted[0] != t - 1:
+            score_densities(scorer.cepstral, work.states, count, work.vectors, min(rows, 2), scale, work.scores)
+            if rows <= 2:
+                return count
+            _find_leads(work, 2, count)
+            _note_near(scorer, count, t)
+        others, count = range(live, count), live
+        for k in others:
+            work.states[count] = work.states[k]
+            count += work.is_near[work.states[k]]
+    score_densities(scorer.cepstral, work.states, count, work.vectors, rows, scale, work.scores)
     return count
 
 
@@ -178,51 +188,59 @@ def _label_features(features: Features, schedule: Schedule, t: int, vectors: np.
 
 
 @inner
-def _group_cells(cells: Cells, schedule: Schedule, t: int, work: _Workspace) -> None:
-    count = 0
-    for group in range(schedule.first_piece[t + 1] - schedule.first_piece[t] + 1):
-        fragment = schedule.fragment[schedule.first_piece[t] + group - 1] if group else NO_FRAGMENT
-        for c in range(len(work.channels)):
-            if cells.fragment[t, c] == fragment:
-                work.channels[count], work.cells[count, 0] = c, cells.level_db[t, c]
-                for label in range(2):
-                    work.cells[count, 1 + 2 * label] = max(cells.log_seen[label, t, c] * (1 / LN2), IMPOSSIBLE)
-                    work.cells[count, 2 + 2 * label] = max(cells.log_hidden[label, t, c] * (1 / LN2), IMPOSSIBLE)
-                count += 1
-        work.group_stop[group] = count
+def _find_leads(work: _Workspace, rows: int, count: int) -> None:
+    """It also ends each row with lanes that no maximum or sum will notice."""
+    for k in range(0, count, LANES):
+        store(work.leads, (k,), splat(IMPOSSIBLE))
+    for row in range(rows):
+        store(work.scores, (row, count), splat(IMPOSSIBLE))
+        best = _best(work.scores, row, count)
+        for k in range(0, count, LANES):
+            store(work.leads, (k,), maximum(load(work.leads, (k,)), load(work.scores, (row, k)) - best))
 
 
 @inner
-def _best_marginals(packed: Packed, work: _Workspace, bounded: bool, open_count: int, state: int) -> None:
-    """Leave in `by_gaussian[1, labelling]` each lane's best log likelihood over the state's blocks."""
-    cells, sums = work.cells, work.by_gaussian
-    for block in range(packed.words.shape[1]):
-        outside = load(packed.bias, (state, block, 0))
-        for k in range(work.group_stop[0]):
-            seen, doubt = cell_terms(load(packed.words, (state, block, work.channels[k], 0)), cells[k, 0], bounded)
-            outside += log2_sum(cells[k, 1] + seen, cells[k, 2] - doubt)
-        store(sums, (0, 0, 0), outside)
-        for bit in range(open_count):
-            as_noise = as_speech = splat(0.0)
-            for k in range(work.group_stop[bit], work.group_stop[bit + 1]):
-                seen, doubt = cell_terms(load(packed.words, (state, block, work.channels[k], 0)), cells[k, 0], bounded)
-                as_noise += log2_sum(cells[k, 1] + seen, cells[k, 2] - doubt)
-                as_speech += log2_sum(cells[k, 3] + seen, cells[k, 4] - doubt)
-            # Each labelling so far becomes two, at one addition each.
-            for row in range(1 << bit):
-                so_far = load(sums, (0, row, 0))
-                store(sums, (0, row, 0), so_far + as_noise)
-                store(sums, (0, (1 << bit) + row, 0), so_far + as_speech)
-        for row in range(1 << open_count):
-            value = load(sums, (0, row, 0))
-            store(sums, (1, row, 0), maximum(value, load(sums, (1, row, 0))) if block else value)
+def _is_near(scorer: FastScorer, k: int) -> bool:
+    return scorer.work.leads[k] >= -NEAR_THE_BEST * scorer.scoring.cepstral
 
 
 @inner
-def _divide(scores: np.ndarray, row: int, log_priors: np.ndarray, power: float) -> None:
-    peak, sums = _best(scores, row), splat(0.0)
-    for state in range(0, len(log_priors), LANES):
-        sums += exp2((load(scores, (row, state)) - peak + load(log_priors, (state,))) * (1 / LN2))
-    log_divisor = power * (peak + np.log(total(sums)))
-    for state in range(0, len(log_priors), LANES):
-        store(scores, (row, state), load(scores, (row, state)) - log_divisor)
+def _note_near(scorer: FastScorer, count: int, t: int) -> None:
+    for k in range(count):
+        scorer.work.is_near[scorer.work.states[k]] = _is_near(scorer, k)
+    scorer.work.noted[0] = t
+
+
+@inner
+def _add_marginals(scorer: FastScorer, open_count: int, rows: int, count: int) -> None:
+    work, scale = scorer.work, np.float32(scorer.scoring.spectral * LN2)
+    for row in range(rows):
+        work.lowest[row] = -IMPOSSIBLE
+    for k in range(count):
+        if k == SILENCE or _is_near(scorer, k):
+            best_marginals(scorer.spectral, work.grouped, open_count, work.states[k])
+            for row in range(rows):
+                marginal = scale * largest(load(work.grouped.by_gaussian, (1, work.rows[row], 0)))
+                work.scores[row, k] += marginal
+                work.lowest[row] = min(work.lowest[row], marginal)
+    for row in range(rows):
+        lowest = work.lowest[row]
+        for k in range(1, count):
+            work.scores[row, k] += np.float32(0) if _is_near(scorer, k) else lowest
+
+
+@inner
+def _best(scores: np.ndarray, row: int, count: int) -> float:
+    peaks = splat(IMPOSSIBLE)
+    for k in range(0, count, LANES):
+        peaks = maximum(peaks, load(scores, (row, k)))
+    return largest(peaks)
+
+
+@inner
+def _log_mean(work: _Workspace, row: int, count: int, best: float) -> float:
+    """log P(X)."""
+    sums = splat(0.0)
+    for k in range(0, count, LANES):
+        sums += exp2((load(work.scores, (row, k)) - best + load(work.log_priors, (k,))) * (1 / LN2))
+    return best + np.log(total(sums))

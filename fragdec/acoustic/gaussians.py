@@ -31,7 +31,7 @@ _LOG2_DENSITY_SCALE = float(-np.log2(Z_SCALE * np.sqrt(2 * np.pi)))
 # A float's bits, read as an integer, are a straight-line approximation of its logarithm.
 _SEEN_OFFSET = _LOG2_DENSITY_SCALE - 127 + 0.057
 # log Phi(z) is about -0.335 * min(z - 1.4, 0)**2.
-_TAIL_SLOPE = float(np.sqrt(0.335 / LN2) / Z_SCALE)
+TAIL_SLOPE = float(np.sqrt(0.335 / LN2) / Z_SCALE)
 _TAIL_START = float(np.sqrt(0.335 / LN2) * 1.4)
 
 Pair = tuple[Lanes, Lanes]
@@ -71,11 +71,11 @@ def _pack(mixtures: GMMs, normalised: bool) -> Packed:
 
 
 @inner
-def cell_terms(word: Lanes, level: float, bounded: bool) -> tuple[Lanes, Lanes]:
-    """The log density at `level`, and the log chance of lying below it (or 0, if the marginal is not `bounded`)."""
+def cell_terms(word: Lanes, level: float) -> tuple[Lanes, Lanes]:
+    """The log density at `level`, and minus the log chance of lying below it."""
     slope = low_half(word)
     z = level * slope - word
-    tail = minimum(z * (_TAIL_SLOPE if bounded else 0.0) - _TAIL_START * bounded, 0.0)
+    tail = minimum(z * TAIL_SLOPE - _TAIL_START, 0.0)
     return bits_as_number(slope) * 2.0**-23 + _SEEN_OFFSET - z * z, tail * tail
 
 
@@ -88,10 +88,14 @@ def log2_sum(a: Lanes, b: Lanes) -> Lanes:
 
 
 @inner
+def _less_square(so_far: Lanes, word: Lanes, x: float) -> Lanes:
+    z = x * low_half(word) - word
+    return so_far - z * z
+
+
+@inner
 def _less_squares(sums: Pair, word: Lanes, x: float, y: float) -> Pair:
-    slope = low_half(word)
-    z, w = x * slope - word, y * slope - word
-    return sums[0] - z * z, sums[1] - w * w
+    return _less_square(sums[0], word, x), _less_square(sums[1], word, y)
 
 
 @inner
@@ -117,6 +121,22 @@ def _best_of_three(
 
 
 @inner
+def _best_of_four(packed: Packed, p: int, q: int, r: int, s: int, vectors: np.ndarray, row: int) -> tuple[Pair, Pair]:
+    """Four states at one vector."""
+    bias, words = packed
+    best_pq = best_rs = _twice(splat(IMPOSSIBLE))
+    for block in range(words.shape[1]):
+        a, b = load(bias, (p, block, 0)), load(bias, (q, block, 0))
+        c, d = load(bias, (r, block, 0)), load(bias, (s, block, 0))
+        for f in range(words.shape[2]):
+            x = vectors[np.uint64(row), f]
+            a, b = _less_square(a, load(words, (p, block, f, 0)), x), _less_square(b, load(words, (q, block, f, 0)), x)
+            c, d = _less_square(c, load(words, (r, block, f, 0)), x), _less_square(d, load(words, (s, block, f, 0)), x)
+        best_pq, best_rs = _larger(best_pq, (a, b)), _larger(best_rs, (c, d))
+    return best_pq, best_rs
+
+
+@inner
 def _twice(value: Lanes) -> Pair:
     return value, value
 
@@ -136,18 +156,23 @@ def score_densities(
     scale: np.float32,
     scores: np.ndarray,
 ) -> None:
-    """Set `scores[row, state]` to `scale` times the best Gaussian's log density at `vectors[row]`.
+    """Set `scores[row, k]` to `scale` times the best Gaussian's log density of `states[k]` at `vectors[row]`.
 
-    That is for the first `count` of `states`, and the first `rows` vectors.
+    That is for the first `count` states, and the first `rows` vectors.
     """
-    for k in range(0, count, 3):
-        p, q, r = states[k], states[min(k + 1, count - 1)], states[min(k + 2, count - 1)]
-        for row in range(0, rows, 2):
-            pair = row, min(row + 1, rows - 1)
-            a, b, c = _best_of_three(packed, p, q, r, vectors, pair)
-            scores[pair[0], p], scores[pair[1], p] = scale * largest(a[0]), scale * largest(a[1])
-            scores[pair[0], q], scores[pair[1], q] = scale * largest(b[0]), scale * largest(b[1])
-            scores[pair[0], r], scores[pair[1], r] = scale * largest(c[0]), scale * largest(c[1])
+    last = count - 1
+    for i in range(0, count, 3):
+        j, k = min(i + 1, last), min(i + 2, last)
+        for row in range(0, rows - 1, 2):
+            a, b, c = _best_of_three(packed, states[i], states[j], states[k], vectors, (row, row + 1))
+            scores[row, i], scores[row + 1, i] = scale * largest(a[0]), scale * largest(a[1])
+            scores[row, j], scores[row + 1, j] = scale * largest(b[0]), scale * largest(b[1])
+            scores[row, k], scores[row + 1, k] = scale * largest(c[0]), scale * largest(c[1])
+    for i in range(0, count if rows % 2 else 0, 4):
+        j, k, m, row = min(i + 1, last), min(i + 2, last), min(i + 3, last), rows - 1
+        a, b = _best_of_four(packed, states[i], states[j], states[k], states[m], vectors, row)
+        scores[row, i], scores[row, j] = scale * largest(a[0]), scale * largest(a[1])
+        scores[row, k], scores[row, m] = scale * largest(b[0]), scale * largest(b[1])
 
 
 @kernel

@@ -38,7 +38,7 @@ def _expected(
         for block in range(blocks):
             score = load(gmms.bias, (states[t], block, 0))
             for c in range(channels):
-                seen, doubt = cell_terms(load(gmms.words, (states[t], block, c, 0)), levels_db[t, c], True)
+                seen, doubt = cell_terms(load(gmms.words, (states[t], block, c, 0)), levels_db[t, c])
                 score += log2_sum(log2_seen[t, c] + seen, log2_hidden[t, c] - doubt)
             store(shares, (block, 0), score)
             peaks = maximum(peaks, score)

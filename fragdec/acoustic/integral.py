@@ -4,8 +4,9 @@
           + cepstral_weight * log sum_g w_g N_g(cepstra of m * seen + (1 - m) * hidden)
           - divisor * log P(X)
 
-The first line marginalises each cell `c` under its mask `m`, and the second scores the imputed ratemap. `exact.py`
-computes this as it is written, and `fast.py` approximately, for the live states alone.
+The first line marginalises each `c` under its mask `m`. That is a band or one of its derivatives, or else a cell of
+the ratemap. The second line scores the imputed ratemap. `exact.py` computes this as it is written, and `fast.py`
+approximately, for the live states alone.
 """
 
 from dataclasses import dataclass
@@ -18,9 +19,11 @@ from fragdec.acoustic.fast import FastScorer, fast_scorer
 from fragdec.acoustic.gaussians import Packed, pack_for_densities, pack_for_marginals
 from fragdec.acoustic.observation import Observation
 from fragdec.acoustic.scoring import Scoring
-from fragdec.acoustic.streams import marginal_cells, repaired_features
+from fragdec.acoustic.streams import Cells, band_cells, band_masks, marginal_cells, repaired_features
 from fragdec.fragments.prior import Segregations
 from fragdec.fragments.regions import NO_FRAGMENT
+from fragdec.frontend.bands import band_features
+from fragdec.models.gmm import GMMs
 from fragdec.models.model import Model
 from fragdec.settings import Settings
 from fragdec.stages import stage
@@ -36,6 +39,15 @@ class AcousticModel:
     @cached_property
     def spectral(self) -> Packed:
         return pack_for_marginals(self.model.spectral)
+
+    @property
+    def marginalised(self) -> GMMs:
+        """The GMMs whose marginals are scored."""
+        return (self.settings.marginal_features == "derivatives" and self.model.bands) or self.model.spectral
+
+    @cached_property
+    def marginals(self) -> Packed:
+        return pack_for_marginals(self.marginalised)
 
     @cached_property
     def cepstral(self) -> Packed:
@@ -56,13 +68,16 @@ class AcousticModel:
         fragments, _, searched = seen.proposal
         numbers = np.where(searched, np.cumsum(searched) - 1, NO_FRAGMENT)  # As the schedule counts them.
         ids = np.append(numbers, NO_FRAGMENT).astype(np.int32)[fragments.ids]
-        masks, gap_db = np.ascontiguousarray(seen.labelled_masks[:, frames]), seen.seen_db - seen.hidden_db
-        cells = marginal_cells(seen.seen_db[frames], ids[frames], masks, settings.marginal, settings.density_db)
+        cells, gap_db = self._cells(seen, ids, frames), seen.seen_db - seen.hidden_db
         features = repaired_features(
             seen.hidden_db + seen.mask * gap_db, (seen.labelled_masks - seen.mask) * gap_db, ids, schedule, frames.start
         )
         if exact:
-            return exact_scores(
-                self.model.spectral, self.model.cepstral, cells, features, schedule, Scoring.of(settings)
-            )
-        return fast_scorer(self.spectral, self.cepstral, cells, features, schedule, Scoring.of(settings))
+            return exact_scores(self.marginalised, self.model.cepstral, cells, features, schedule, Scoring.of(settings))
+        return fast_scorer(self.marginals, self.cepstral, cells, features, schedule, Scoring.of(settings))
+
+    def _cells(self, seen: Observation, ids: np.ndarray, frames: slice) -> Cells:
+        make, values_db, masks = marginal_cells, seen.seen_db, seen.labelled_masks
+        if self.marginalised is self.model.bands:
+            make, values_db, (ids, masks) = band_cells, band_features(values_db), band_masks(ids, seen.mask, masks)
+        return make(values_db[frames], ids[frames], masks[:, frames], self.settings.marginal, self.settings.density_db)

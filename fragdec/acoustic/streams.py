@@ -1,25 +1,36 @@
 """The two streams that the word models score, under each label of each fragment: cells, and cepstra."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fragdec.cues.level import DEPTH_DB
+from fragdec.fragments.regions import NO_FRAGMENT
 from fragdec.fragments.schedule import Schedule
+from fragdec.frontend.bands import Spans, band_count, band_spans
 from fragdec.frontend.cepstra import FEATURE_COUNT, WINDOWS, apply_windows, cepstral_features, lane_basis
-from fragdec.kernels.jit import kernel
+from fragdec.kernels.jit import inner, kernel
 from fragdec.kernels.lanes import LANES, load, splat, store
 from fragdec.settings import Marginal
 
+# A masked derivative is explained by any sound at all: one density, which is Gaussian with flat tails.
+_ANY_SOUND_WIDTH_DB = 20.0  # The inverse of its peak.
+_ANY_SOUND_DEVIATION_DB = 5.5
+_ANY_SOUND_TAIL = 3.0  # Nats below its peak.
+
 
 class Cells(NamedTuple):
-    """A cell's likelihood is `seen * N(level) + hidden * Phi(level)`, with 1 for Phi if not `bounded`."""
+    """A cell's likelihood is `seen * N(level) + hidden * Phi(level)`, with 1 for Phi if it has no bound.
 
-    level_db: np.ndarray  # (frames, channels)
-    fragment: np.ndarray  # (frames, channels), or NO_FRAGMENT
-    log_seen: np.ndarray  # (2, frames, channels), by the label of the cell's fragment; outside fragments, by label 0
+    Its columns are the ratemap's channels, or the bands and their derivatives.
+    """
+
+    level_db: np.ndarray  # (frames, columns)
+    fragment: np.ndarray  # (frames, columns), or NO_FRAGMENT
+    log_seen: np.ndarray  # (2, frames, columns), by the label of the cell's fragment; outside fragments, by label 0
     log_hidden: np.ndarray
-    bounded: bool
+    bounded: int  # So many of the first columns have a bound.
 
 
 class Features(NamedTuple):
@@ -37,11 +48,77 @@ def marginal_cells(
     A masked cell counts as the chance that the speech lies below it ("bounded"), as that divided by the range that it
     might lie in ("averaged"), or as 1 ("plain").
     """
-    hidden = 1 - masks
-    if marginal == "averaged":
-        hidden /= np.maximum(level_db + DEPTH_DB, 1)
+    return _cells(level_db, fragment, masks, marginal, density_db, level_db.shape[1])
+
+
+def band_cells(
+    level_db: np.ndarray, fragment: np.ndarray, masks: np.ndarray, marginal: Marginal, density_db: float
+) -> Cells:
+    """The same for `band_features`, with their fragments and masks from `band_masks`. A derivative has no bound."""
+    return _cells(level_db, fragment, masks, marginal, density_db, (level_db.shape[1] + 1) // 3)
+
+
+def _cells(
+    values_db: np.ndarray, fragment: np.ndarray, masks: np.ndarray, marginal: Marginal, density_db: float, levels: int
+) -> Cells:
+    """The columns after the first `levels` are derivatives."""
     with np.errstate(divide="ignore"):
-        return Cells(level_db, fragment, np.log(masks * density_db), np.log(hidden), marginal != "plain")
+        log_seen, log_hidden = np.log(masks, order="C"), np.log(1 - masks, order="C")
+    log_widths = np.minimum(values_db**2 / (2 * _ANY_SOUND_DEVIATION_DB**2), _ANY_SOUND_TAIL)
+    log_widths += math.log(_ANY_SOUND_WIDTH_DB)
+    log_widths[:, :levels] = math.log(density_db)
+    log_seen += log_widths
+    if marginal == "averaged":
+        log_hidden[..., :levels] -= np.log(np.maximum(values_db[:, :levels] + DEPTH_DB, 1))
+    return Cells(values_db, fragment, log_seen, log_hidden, 0 if marginal == "plain" else levels)
+
+
+def band_masks(fragment: np.ndarray, mask: np.ndarray, labelled_masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The fragment of each of the `band_features`, and its mask under either label.
+
+    A band's mask is the mean of its cells', and a derivative's is the geometric mean of its two bands'. Each follows
+    the label of one fragment: the latest that has a cell in its channels in its own frame. It sees all other cells
+    under `mask`. So a frame's score depends on its open fragments only, and the search stays exact.
+    """
+    return _band_masks(fragment, mask, labelled_masks, band_spans(mask.shape[1]), band_count(mask.shape[1]))
+
+
+@kernel
+def _band_masks(
+    fragment: np.ndarray, mask: np.ndarray, labelled_masks: np.ndarray, spans: Spans, bands: int
+) -> tuple[np.ndarray, np.ndarray]:
+    (frames, channels), count = mask.shape, len(spans.reach)
+    owners, masks = np.empty((frames, count), np.int32), np.empty((2, frames, count), np.float32)
+    band_owners, band_mask = np.empty((frames, bands), np.int32), np.empty((frames, bands), np.float32)
+    for t in range(frames):
+        for band in range(bands):
+            first, second = 2 * band, min(2 * band + 1, channels - 1)
+            band_owners[t, band] = max(fragment[t, first], fragment[t, second])
+            band_mask[t, band] = (mask[t, first] + mask[t, second]) / np.float32(2)
+    for t in range(frames):
+        for f in range(count):
+            upper, lower = np.uint64(spans.upper[f]), np.uint64(spans.lower[f])
+            later, earlier = np.uint64(min(t + spans.reach[f], frames - 1)), np.uint64(max(t - spans.reach[f], 0))
+            owners[t, f] = owner = max(band_owners[t, upper], band_owners[t, lower])
+            if owner == NO_FRAGMENT:
+                masks[0, t, f] = masks[1, t, f] = np.sqrt(band_mask[later, upper] * band_mask[earlier, lower])
+                continue
+            for label in range(2):
+                masks[label, t, f] = np.sqrt(
+                    _labelled_band(fragment, mask, labelled_masks, owner, label, later, spans.upper[f])
+                    * _labelled_band(fragment, mask, labelled_masks, owner, label, earlier, spans.lower[f])
+                )
+    return owners, masks
+
+
+@inner
+def _labelled_band(
+    fragment: np.ndarray, mask: np.ndarray, labelled_masks: np.ndarray, owner: int, label: int, t: Any, band: int
+) -> np.float32:
+    both = np.float32(0)
+    for c in (2 * band, min(2 * band + 1, mask.shape[1] - 1)):
+        both += labelled_masks[label, t, c] if fragment[t, c] == owner else mask[t, c]
+    return both / np.float32(2)
 
 
 def plain_features(values: np.ndarray) -> Features:

@@ -11,6 +11,7 @@ from fragdec.cues.normalisation import LEVEL_ONLY, Normalisation
 from fragdec.errors import FragdecError
 from fragdec.formats.archive import read_archive, write_archive
 from fragdec.formats.word_maps import DIGIT_WORD_MAP, DIGITS
+from fragdec.frontend.bands import band_spans
 from fragdec.frontend.cepstra import FEATURE_COUNT
 from fragdec.frontend.grid import FrontEnd
 from fragdec.models.gmm import GMMs
@@ -20,12 +21,15 @@ from fragdec.resources import BUNDLED
 
 BUNDLED_MODEL = BUNDLED / "digits.npz"
 FORMAT_VERSION = 2
-_STREAMS = ("spectral", "cepstral", "prior")
+_STREAMS = ("spectral", "cepstral", "prior", "bands")
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Each state has two GMMs: one over the ratemap, which is marginalised, and one over cepstra."""
+    """Each state has a GMM over the ratemap, one over cepstra, and one over bands and their derivatives.
+
+    The last is the one that is marginalised. In a model without it, the first is.
+    """
 
     front_end: FrontEnd
     topology: Topology
@@ -35,10 +39,12 @@ class Model:
     provenance: dict[str, Any] = field(default_factory=dict)
     normalisation: Normalisation = LEVEL_ONLY
     triphones: Triphones | None = None  # Only phone models have them.
+    bands: GMMs | None = None  # Over `band_features`. Imported models and those of version 1 have none.
 
     def __post_init__(self) -> None:
         states, channels = len(self.topology.stay), self.front_end.channels
         expected = {"spectral": (states, channels), "cepstral": (states, FEATURE_COUNT), "prior": (1, channels)}
+        expected["bands"] = states, len(band_spans(channels).reach)
         for name, shape in expected.items():
             if (stream := getattr(self, name)) and stream.means.shape[::2] != shape:
                 raise FragdecError(f"the {name} GMMs have (states, features) {stream.means.shape[::2]}, not {shape}")
@@ -76,13 +82,17 @@ class Model:
             arrays["tied"] = self.topology.tied
         if self.triphones:
             arrays["triphones"] = self.triphones.states
-        # Phone models are large, and the fast kernels keep only 8 bits of a mean or a deviation.
-        precision = np.float16 if self.triphones else np.float32
         for name in _STREAMS:
             if stream := getattr(self, name):
-                arrays |= {f"{name}_{part}": array.astype(precision) for part, array in asdict(stream).items()}
+                arrays |= {f"{name}_{part}": self._stored(array) for part, array in asdict(stream).items()}
                 arrays[f"{name}_weights"] = stream.weights.astype(np.float32)
         write_archive(Path(path), "model", FORMAT_VERSION, header, arrays)
+
+    def _stored(self, array: np.ndarray) -> np.ndarray:
+        """In half precision if nothing is lost. Phone models are large, and the fast kernels keep only 8 bits."""
+        with np.errstate(over="ignore"):
+            half = array.astype(np.float16)
+        return half if self.triphones or np.array_equal(half, array) else array.astype(np.float32)
 
     @classmethod
     def load(cls, path: Path | str = BUNDLED_MODEL) -> "Model":
@@ -91,12 +101,12 @@ class Model:
                 return GMMs(*(arrays[f"{name}_{part.name}"].astype(float) for part in fields(GMMs)))
 
             topology = Topology(header["state_counts"], arrays["stay"], arrays.get("tied"))
-            cepstral = stream("cepstral") if "cepstral_means" in arrays else None
+            cepstral, bands = (stream(name) if f"{name}_means" in arrays else None for name in ("cepstral", "bands"))
             front_end = FrontEnd(**header["front_end"])
             typical_db = header["normalisation"]["typical_db"] if header["version"] > 1 else None
             normalisation = Normalisation(None if typical_db is None else tuple(typical_db))
             triphones = Triphones(tuple(header["phones"]), arrays["triphones"]) if "triphones" in arrays else None
             streams = stream("spectral"), cepstral, stream("prior")
-            return cls(front_end, topology, *streams, header["provenance"], normalisation, triphones)
+            return cls(front_end, topology, *streams, header["provenance"], normalisation, triphones, bands)
 
         return read_archive(Path(path), "model", FORMAT_VERSION, build)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fragdec.errors import FragdecError
+from fragdec.frontend.bands import band_features
 from fragdec.frontend.cepstra import cepstral_features
 from fragdec.models.gmm import GMMs
 from fragdec.models.model import Model
@@ -42,6 +43,7 @@ def adapt_model(model: Model, ratemaps: Iterable[Example]) -> Model:
         model,
         topology=_with_durations(model.topology, states),
         spectral=_adapted(model.spectral, frames, states),
+        bands=model.bands and _adapted(model.bands, band_features(frames), states),
         cepstral=model.cepstral and aligner,
     )
 

@@ -88,9 +88,9 @@ def train_phone_model(
     hmms = fit(triphones, *aligned_frames([one.features for one in examples], paths), gaussians, hmms.mixtures)
 
     frames, untied = aligned_frames([row.features for row in rows], paths)
-    spectral, background = ratemap_mixtures(frames, triphones.states.ravel()[untied], len(hmms.stay), gaussians)
+    spectral, bands, background = ratemap_mixtures(frames, triphones.states.ravel()[untied], len(hmms.stay), gaussians)
     topology = triphones.topology({word: lexicon[word][0] for word in vocabulary}, hmms.stay)
-    return Model(front_end, topology, spectral, hmms.mixtures, background, {}, normalisation, triphones)
+    return Model(front_end, topology, spectral, hmms.mixtures, background, {}, normalisation, triphones, bands)
 
 
 def align_phones(

@@ -8,6 +8,7 @@ from fragdec.batch import ALONE, Workers
 from fragdec.corpora.strings import Speech
 from fragdec.cues.level import relative_db
 from fragdec.cues.normalisation import LEVEL_ONLY, Normalisation
+from fragdec.frontend.bands import band_count, band_features
 from fragdec.frontend.cepstra import cepstral_features
 from fragdec.frontend.grid import FrontEnd
 from fragdec.models.gmm import GMMs
@@ -16,6 +17,7 @@ from fragdec.models.topology import SILENCE
 from fragdec.scene import Scene
 from fragdec.search.recogniser import Recogniser
 from fragdec.training.discriminative import discriminate
+from fragdec.training.discriminative_marginals import discriminate_marginals
 from fragdec.training.example import Example
 from fragdec.training.gmm import fit_states
 from fragdec.training.hmms import FRAMES_PER_STATE, Alignment, align, aligned_frames, train_hmms
@@ -23,6 +25,7 @@ from fragdec.training.hmms import FRAMES_PER_STATE, Alignment, align, aligned_fr
 TYPICAL_UTTERANCES = 300  # Enough to find the typical spectrum.
 _BACKGROUND_GAUSSIANS = 64
 _LEAST_DEVIATION_DB = 2.5
+_LEAST_DERIVATIVE_DEVIATION_DB = 1.5
 
 
 def fit_normalisation(speech: Iterable[Speech], front_end: FrontEnd) -> Normalisation:
@@ -53,18 +56,32 @@ def train_model(
     examples = [Example(id, cepstral_features(levels), words) for id, levels, words in rows]
     hmms = train_hmms(examples, gaussians, states, workers, frames_per_state)
     frames, frame_states = aligned_frames([row.features for row in rows], hmms.alignments)
-    spectral, background = ratemap_mixtures(frames, frame_states, len(hmms.topology.stay), gaussians)
+    spectral, bands, background = ratemap_mixtures(frames, frame_states, len(hmms.topology.stay), gaussians)
     cepstral = discriminate(hmms.topology, hmms.mixtures, examples, discriminative_rounds, workers)
-    return Model(front_end, hmms.topology, spectral, cepstral, background, normalisation=normalisation)
+    return Model(front_end, hmms.topology, spectral, cepstral, background, normalisation=normalisation, bands=bands)
 
 
-def ratemap_mixtures(frames: np.ndarray, states: np.ndarray, state_count: int, gaussians: int) -> tuple[GMMs, GMMs]:
-    """Each state's, and the background model."""
+def ratemap_mixtures(
+    frames: np.ndarray, states: np.ndarray, state_count: int, gaussians: int
+) -> tuple[GMMs, GMMs, GMMs]:
+    """Each state's over the ratemap and over the bands, and the background model. `frames` are in order of time."""
     floor = np.full(frames.shape[1], _LEAST_DEVIATION_DB**2)
     # Most silence is left out of the background model, or it would take half of the Gaussians.
     kept = frames[(states != SILENCE) | (np.arange(len(frames)) % 3 == 0)]
     background = fit_states(kept, np.zeros(len(kept), int), 1, _BACKGROUND_GAUSSIANS, floor)
-    return fit_states(frames, states, state_count, gaussians, floor), background
+    spectral = fit_states(frames, states, state_count, gaussians, floor)
+
+    features = band_features(frames)
+    is_level = np.arange(features.shape[1]) < band_count(frames.shape[1])
+    floor = np.where(is_level, _LEAST_DEVIATION_DB, _LEAST_DERIVATIVE_DEVIATION_DB) ** 2
+    bands = discriminate_marginals(fit_states(features, states, state_count, gaussians, floor), features, states, floor)
+    return _rounded(spectral), _rounded(bands), _rounded(background)
+
+
+def _rounded(mixtures: GMMs) -> GMMs:
+    """Means to 0.25 dB and variances to 4 bits, which is far finer than they are known. It halves their file."""
+    fractions, exponents = np.frexp(mixtures.variances)
+    return GMMs(mixtures.weights, np.round(mixtures.means * 4) / 4, np.ldexp(np.round(fractions * 16) / 16, exponents))
 
 
 def align_speech(model: Model, speech: Iterable[Speech]) -> Iterator[tuple[Speech, Alignment]]:

@@ -19,7 +19,7 @@ from fragdec.models.gmm import GMMs
 def apply_all(x, words):
     out = np.empty((4, len(x)), np.float32)
     for i in range(len(x)):
-        seen, doubt = cell_terms(load(words, (0, 0, 0, 0)), x[i], True)
+        seen, doubt = cell_terms(load(words, (0, 0, 0, 0)), x[i])
         out[0, i], out[1, i], out[2, i], out[3, i] = (
             largest(exp2(splat(x[i]))),
             total(log2_sum(splat(x[i]), splat(0.0))) / LANES,

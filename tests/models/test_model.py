@@ -23,7 +23,7 @@ def test_a_saved_model_loads_whole(tmp_path):
         model.topology.state_counts,
         model.provenance,
     )
-    for stream in ("spectral", "cepstral", "prior"):
+    for stream in ("spectral", "cepstral", "prior", "bands"):
         np.testing.assert_array_equal(getattr(copy, stream).variances, getattr(model, stream).variances)
 
 
@@ -69,8 +69,10 @@ def test_models_survive_a_trip_through_hmmlearn_and_decode(spoken):
     topology, spectral = from_hmmlearn(words, silence)
     assert topology.state_counts == model.topology.state_counts
     np.testing.assert_array_equal(spectral.means, model.spectral.means)
-    imported = replace(model, topology=topology, spectral=spectral, cepstral=None)
-    heard, expected = (Decoder(one).decode(spoken[0], 8000).text for one in (imported, replace(model, cepstral=None)))
+    imported = replace(model, topology=topology, spectral=spectral, cepstral=None, bands=None)
+    heard = Decoder(imported).decode(spoken[0], 8000).text
+    static = Decoder(replace(model, cepstral=None), settings={"marginal_features": "static"})
+    expected = static.decode(spoken[0], 8000).text
     assert heard == expected and len(heard.split()) >= 3 and spoken[1].endswith(heard)
 
 
