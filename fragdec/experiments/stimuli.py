@@ -29,7 +29,9 @@ def material_of_run(path: Path, names: Sequence[str], snrs_db: Sequence[float]) 
     stored = results.about.get("recipe", {})
     if not stored.get("testing") or stored.get("folds"):
         raise FragdecError(f"{path}: a listening test needs the results of a recipe with [testing] and no folds")
-    recipe = checked_table(Recipe, stored, f"{path}: its recipe")
+    # The results have each row's settings as they were tuned, and the recipe's JSON has lost any that were infinite.
+    rows = [{key: row[key] for key in row.keys() - {"settings", "tune"}} for row in stored["systems"]]
+    recipe = checked_table(Recipe, stored | {"systems": rows}, f"{path}: its recipe")
     assert recipe.testing
     run = Run(Dataset(recipe), Cache(path.resolve().parents[1] / "work"), Workers(1))
     conditions = run.dataset.conditions(recipe.testing)

@@ -53,7 +53,8 @@ def _about_rejection(results: Results) -> list[str]:
         return []
     labels = defaultdict(list)
     for system in results.systems:
-        labels[system.min_confidence].append(f'"{system.label}"')
+        if system.settings:  # A combination has none of its own.
+            labels[system.min_confidence].append(f'"{system.label}"')
     if list(labels) == [0]:
         return ["No word is rejected: min_confidence is 0."]
     values = (f"{value:g}" + f" for {', '.join(own)}" * (len(labels) > 1) for value, own in labels.items())

@@ -17,7 +17,7 @@ from fragdec.evaluation.comparisons import (
     paired_tests,
     units_needed,
 )
-from fragdec.evaluation.intervals import difference_interval, rate_interval, reduction_interval
+from fragdec.evaluation.intervals import FEWEST_UNITS, difference_interval, rate_interval, reduction_interval
 from fragdec.evaluation.results import CLEAN, Results
 from fragdec.evaluation.scoresheet import EVERY_ITEM, Kept, Scoresheet
 from fragdec.reports.cells import Cell, Number, numbers
@@ -116,11 +116,18 @@ def about_power(tests: Sequence[PairedTest], units: str) -> str:
     )
 
 
+def with_intervals(count: int, units: str) -> str:
+    """The end of a title."""
+    return (
+        f"with 95% intervals that resample {count:,} {units}"
+        if count >= FEWEST_UNITS
+        else f"with too few {units} for intervals"
+    )
+
+
 def headline_table(whole: Scoresheet) -> Table:
     sheet, where = whole.in_noise, "" if whole.in_noise is whole else " in noise"
-    title = (
-        f"{sheet.measure} in percent{where}, with 95% intervals that resample {sheet.units.size:,} {sheet.units.name}"
-    )
+    title = f"{sheet.measure} in percent{where}, {with_intervals(sheet.units.size, sheet.units.name)}"
     rows: list[list[Cell]] = [list(row) for row in zip(sheet.labels, rates(sheet), strict=True)]
     if not (pairs := against_baseline(sheet)):
         return Table(title, [["system", f"{sheet.measure} (%)"], *rows])

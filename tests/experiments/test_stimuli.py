@@ -17,7 +17,7 @@ noises = {{ fan = "fan.wav" }}
 testing = {{ split = "test", noises = ["fan"], snrs_db = [0, 10], measured = 100 }}
 systems = [
     {{ name = "plain" }},
-    {{ name = "ours", mask = "soft", settings = {{ mask_bias = 2 }} }},
+    {{ name = "ours", mask = "soft", settings = {{ mask_bias = 2, beam = inf }} }},
     {{ name = "ideal", mask = "oracle" }},
 ]
 """

@@ -17,7 +17,7 @@ from fragdec.reports.listening.records import CONTROLS, SCALES, Answers, Key, Ta
 from fragdec.reports.page import Chapter
 from fragdec.reports.sections.comparisons import friedman_tables, pair_table
 from fragdec.reports.sections.factors import correlation
-from fragdec.reports.tables import Table
+from fragdec.reports.tables import Table, with_intervals
 
 _SCREENING = "Whoever rates the hidden reference below 90 in over 15% of their trials is left out of every result."
 _TYPED = (
@@ -87,7 +87,7 @@ def _rating_tables(key: Key, listeners: Sequence[Answers], scale: Task) -> Itera
     (codes, units, caution), count = _units(items, givers), len(key.systems)
     means = _means(ratings, codes).T
     cells = [Number(*np.clip(mean_interval(own), 0, 100)) for own in means]
-    title = f"Ratings of {scale}, from 0 to 100 (best), with 95% intervals that resample {means.shape[1]} {units}"
+    title = f"Ratings of {scale}, from 0 to 100 (best), {with_intervals(means.shape[1], units)}"
     yield Table(title, [["system", "mean"], *zip([*key.systems, *CONTROLS], cells, strict=True)], caution)
     yield from friedman_tables(means[:count], units)
     if gains := list(means[: count - 1] - means[count - 1]):
@@ -120,5 +120,5 @@ def _pair_tables(key: Key, listeners: Sequence[Answers]) -> Iterator[Table]:
     scale = [Number(*own, digits=2) for own in bradley_terry(wins)]
     rows = zip(key.systems, scale, wins.sum(axis=(0, 2)).tolist(), wins.sum(axis=(0, 1)).tolist(), strict=True)
     note = f"The difference between two systems is the log odds that the higher is preferred. {caution}".rstrip()
-    title = f"The Bradley-Terry scale, with 95% intervals that resample {len(wins)} {units}"
+    title = f"The Bradley-Terry scale, {with_intervals(len(wins), units)}"
     yield Table(title, [["system", "scale", "won", "lost"], *rows], note)
