@@ -1,7 +1,8 @@
 """Tune fragdec/bundled/settings.toml on dev, with the search that recipes and `fragdec tune` use, and pick each beam.
 
-Name the tables to tune, or none for all. Each is written as soon as it is done. The search starts from the values that
-are there, with nothing rejected. What it does not tune, such as the grouping and `min_confidence`, is kept.
+Name the tables to tune, or none for all. Each is written as soon as it is done, so two processes may share them out.
+The search starts from the values that are there, with nothing rejected. What it does not tune, such as the grouping and
+`min_confidence`, is kept.
 """
 
 import argparse
@@ -24,13 +25,13 @@ from fragdec.experiments.trials.everyday import STRANGERS, EverydayCondition
 from fragdec.experiments.trials.noise import READER, NoiseCondition
 from fragdec.experiments.trials.talkers import GROUPS, TwoTalkerCondition
 from fragdec.experiments.tuning.rows import DevSet
-from fragdec.experiments.tuning.search import DECODES, Values, narrowest_beam, search
+from fragdec.experiments.tuning.search import CLEAR, DECODES, Values, narrowest_beam, search
 from fragdec.experiments.tuning.steps import steps_for, without
 from fragdec.formats.files import write_lines
 from fragdec.masks.estimators import find_estimator
 from fragdec.models.jsgf import read_jsgf
 from fragdec.resources import BUNDLED, RECIPES
-from fragdec.settings import BUNDLED_SETTINGS, PRESETS, Defaults, Method, Settings, toml_lines
+from fragdec.settings import BUNDLED_SETTINGS, PRESETS, Defaults, Method, Settings, bundled_tables, toml_lines
 
 NOISES = ("steady", "events", "babble", "talker")
 USERS_MASKS = (f"{Path(__file__).resolve().parents[1] / 'examples/wiener.py'}:mask", f"{__file__}:network", "oracle")
@@ -75,7 +76,7 @@ def dev_set(name: str, scale: float) -> DevSet:
             words = tuple(arc.word for arc in read_jsgf(TYPED[name].grammar).arcs)
             conditions, most = in_noise([*NOISES[:3], READER], corpus="speech-commands", vocabulary=words), 400
         case "an4":
-            conditions, most = in_noise(NOISES[:2], corpus="an4"), 60
+            conditions, most = in_noise(NOISES[:2], corpus="an4"), 45
         case "pairs":
             groups = [(corpus, group) for corpus, own in GROUPS.items() for group in own]
             conditions, most = [TwoTalkerCondition("dev", *own, db, 25) for own in groups for db in (0, 3)], 200
@@ -116,7 +117,9 @@ def tuned(table: str, method: Method, digits: bool, start: Values, decodes: int,
     steps = steps if digits else {name: steps[name] for name in FOR_WORDS}
     held = PRESETS[table].held if table in PRESETS else {}
     first = start | held | {"min_confidence": 0.0, "beam": WIDE_BEAM}
-    values, before, after = search(score, len(trials), first, steps, (), decodes)
+    # Under a poor mask the check is too noisy to see a gain of a point or two, so there any gain will do.
+    margin = CLEAR if table in ("learned", "voices", "oracle") or not digits else 0.0
+    values, before, after = search(score, len(trials), first, steps, (), decodes, margin)
     beam, cost = narrowest_beam(score, len(trials), values)
     wers = f"{before.rate_percent:.1f} | {after.rate_percent:.1f}"
     print(f"| {table} | {method} | {'digits' if digits else 'words'} | {wers} | {beam:g} | {cost:.2f} |", end="")
@@ -139,8 +142,10 @@ def tune_table(table: str, defaults: Defaults, decodes: int, scale: float) -> De
     return defaults._replace(fragments_words=defaults.fragments) if is_preset else defaults
 
 
-def write_tables(path: Path, heading: Sequence[str], tables: dict[str, Defaults]) -> None:
-    lines = list(heading)
+def write_table(path: Path, table: str, defaults: Defaults) -> None:
+    text = (path if path.exists() else BUNDLED_SETTINGS).read_text(encoding="utf-8")
+    tables = {mask: Defaults.of(own) for mask, own in tomllib.loads(text).items()} | {table: defaults}
+    lines = text.partition("\n\n")[0].splitlines()
     for mask, (fixed, fragments, fixed_words, fragments_words, prior) in tables.items():
         nested = {
             mask: (Settings(), fixed),
@@ -162,12 +167,10 @@ if __name__ == "__main__":
     parser.add_argument("--scale", type=float, default=1.0, help="the share of the dev mixtures to use")
     parser.add_argument("--output", "-o", type=Path, default=BUNDLED_SETTINGS)
     arguments = parser.parse_args()
-    text = BUNDLED_SETTINGS.read_text(encoding="utf-8")
-    tables = {mask: Defaults.of(own) for mask, own in tomllib.loads(text).items()}
+    tables = bundled_tables()
     if unknown := set(arguments.tables) - tables.keys():
         parser.error(f"there is no table {min(unknown)!r}: choose from {', '.join(tables)}")
     print("| Table | Method | Model | Held-out WER before | After | Beam | Its cost in points | CPU seconds |")
     print("|---|---|---|---:|---:|---:|---:|---:|")
     for name in arguments.tables or tables:
-        tables[name] = tune_table(name, tables[name], arguments.decodes, arguments.scale)
-        write_tables(arguments.output, text.partition("\n\n")[0].splitlines(), tables)
+        write_table(arguments.output, name, tune_table(name, tables[name], arguments.decodes, arguments.scale))

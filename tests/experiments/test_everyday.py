@@ -77,7 +77,7 @@ def test_the_tables_follow_from_the_stored_words(quick, heard):
     nothing = [pair for pair in heard.values() if not pair[0].words]
     minutes = sum(item.duration_s for item, _ in nothing) / 60
     false = sum(len(outcome.words) for _, outcome in nothing)
-    assert row(quick.tables, "Nothing:", "default")[-1] == pytest.approx(false / minutes, abs=0.051)
+    assert row(quick.tables, "Nothing:", "default (untuned)")[-1] == pytest.approx(false / minutes, abs=0.051)
 
     amid = [pair for id, pair in heard.items() if id.startswith("amid")]
     said = [" ".join(item.words).replace("oh", "zero") for item, _ in amid]

@@ -30,7 +30,8 @@ def plan(run: Run, table: ClassifierTable) -> Experiment:
     decoded = {row.name: path for row, path in zip(table.rows, paths, strict=False)}
     conditions = run.dataset.room_conditions(table, table.split, table.test_mixtures)
     systems = [System.model_construct(name=name, mask=str(path)) for name, path in decoded.items()]
-    tuning = run.dataset.room_conditions(table, "dev", table.tuning_mixtures) if run.recipe.corpus.has("dev") else []
+    count = table.tuning_mixtures or max(table.test_mixtures // 5, 1)
+    tuning = run.dataset.room_conditions(table, "dev", count) if run.recipe.corpus.has("dev") else []
     jobs = plan_jobs(run, [*systems, *table.systems], conditions, tuning)
 
     def summarise(sheet: Scoresheet) -> Summary:

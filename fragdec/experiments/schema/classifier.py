@@ -40,7 +40,7 @@ class ClassifierTable(Table):
     places: PositiveInt = 24
     training_mixtures: int = Field(1200, ge=24)
     test_mixtures: PositiveInt = 480
-    tuning_mixtures: PositiveInt = 96
+    tuning_mixtures: PositiveInt | None = None  # A fifth of `test_mixtures`, by default.
     frames: int = Field(30_000, ge=100, le=500_000)
     validation_frames: int = Field(4000, ge=100, le=MOST_RBF_FRAMES)
     landmarks: PositiveInt = Field(300, le=5000)

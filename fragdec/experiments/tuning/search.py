@@ -19,6 +19,7 @@ Score = Callable[[Values, Sequence[int]], Sequence[WordErrors]]  # Of each numbe
 
 DECODES = 2000
 MOST_TRIALS = 600
+CLEAR = 0.5  # Standard errors.
 BEAMS = (30.0, 40.0, 50.0, 60.0, 80.0, 100.0, 130.0, 170.0, 250.0, np.inf)
 
 _MOST_PASSES = 10  # More would only fit the noise of a small set.
@@ -40,12 +41,18 @@ def held_out_of(count: int, decodes: int) -> range:
 
 
 def search(
-    score: Score, count: int, start: Values, steps: Steps, others: Iterable[Values] = (), decodes: int = DECODES
+    score: Score,
+    count: int,
+    start: Values,
+    steps: Steps,
+    others: Iterable[Values] = (),
+    decodes: int = DECODES,
+    standard_errors: float = CLEAR,
 ) -> Tuned:
     """The trials must be in a random order. `others` are settings that suit other systems, to start from if better.
 
-    Of the decodes, a tenth choose the start, and up to a fifth check the result. Without a clear gain there, nothing
-    changes.
+    Of the decodes, a tenth choose the start, and up to a fifth check the result. Unless it gains so many
+    `standard_errors` there, nothing changes.
     """
     held_out, decodes = held_out_of(count, decodes), min(decodes, _MOST_PASSES * count)
     trials, found = range(len(held_out), count), start
@@ -54,7 +61,7 @@ def search(
         found = _best_start(score, trials, start, [own for own in rivals if own != start], decodes // 10)
         found = _descend(score, trials, found, steps, decodes * 7 // 10)
     before = score(start, held_out)
-    if found != start and _is_clear_gain(_errors(before) - _errors(after := score(found, held_out))):
+    if found != start and _is_clear_gain(_errors(before) - _errors(after := score(found, held_out)), standard_errors):
         return Tuned(found, sum(before, WordErrors()), sum(after, WordErrors()))
     return Tuned(start, *[sum(before, WordErrors())] * 2)
 
@@ -152,6 +159,6 @@ def _errors(counts: Sequence[WordErrors]) -> np.ndarray:
     return np.array([one.errors for one in counts], int)
 
 
-def _is_clear_gain(gains: np.ndarray) -> bool:
-    """By half a standard error, and by two errors more, which is what guards a small set."""
-    return bool(gains.sum() > 0.5 * np.sqrt(np.square(gains).sum()) + 2)
+def _is_clear_gain(gains: np.ndarray, standard_errors: float = CLEAR) -> bool:
+    """The two errors more are what guards a small set."""
+    return bool(gains.sum() > standard_errors * np.sqrt(np.square(gains).sum()) + 2)
