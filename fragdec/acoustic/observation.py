@@ -55,4 +55,4 @@ def _masks(speech: np.ndarray, proposal: Proposal, settings: Settings) -> np.nda
     down, up = np.minimum(settings.noise_log_odds - means, 0), np.maximum(settings.speech_log_odds - means, 0)
     sure = np.where(prior_log_odds >= settings.certainty, up, np.where(prior_log_odds <= -settings.certainty, down, 0))
     shifts = [sure, np.where(searched, down, sure), np.where(searched, up, sure)]
-    return sigmoid(log_odds + np.stack([fragments.paint(shift) for shift in shifts]))
+    return sigmoid(log_odds + fragments.paint(np.array(shifts)))

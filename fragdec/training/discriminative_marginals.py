@@ -41,14 +41,14 @@ from fragdec.models.gmm import GMMs
 from fragdec.models.topology import SILENCE
 from fragdec.progress import track
 
-_ACOUSTIC_SCALE = 0.2
+_ACOUSTIC_SCALE = 0.4
 _MASK = 0.7
 _DENSITY_DB = 10.0
 _TOLERANCE = 2  # Frames. A state that is aligned so near counts as right.
 _SILENCE_STRIDE = 5  # Most silence is left out, as it is easy.
 _BATCH_FRAMES = 3000
 _MOST_STEPS = 200
-_STEP = 0.04  # At first: in deviations for a mean, and in nats for a variance. A weight takes three times as much.
+_STEP = 0.06  # At first: in deviations for a mean, and in nats for a variance. A weight takes three times as much.
 _DAMPING = 0.3  # A Gaussian that has seen next to nothing stays where it is.
 _NEGLIGIBLE = 0.01
 
