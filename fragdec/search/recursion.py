@@ -17,6 +17,7 @@ from fragdec.kernels.jit import inner, kernel
 from fragdec.search.graph import INSIDE, Graph
 from fragdec.search.trail import Trail, bytes_for, opened_before, with_bit
 
+_BINS = 64
 _BYTES_TO_BITS = np.uint64(0x0102040810204080)  # The product's top byte gathers eight bytes that are each 0 or 1.
 
 
@@ -37,12 +38,17 @@ class _Workspace(NamedTuple):
     peaks: np.ndarray  # (slots,), the best token of any labelling
     states: np.ndarray  # (slots,)
     model_states: np.ndarray
+    log_arcs: np.ndarray  # (slots, 2), to stay and to enter
     following: np.ndarray  # (slots, 3): each state of the next frame, and the columns that it stays and enters from
     nodes: np.ndarray  # Those that are reached in this frame, in rising order.
     is_reached: np.ndarray  # (nodes,)
     node_from: np.ndarray  # (labellings, nodes), the state that each was reached from
     choices: np.ndarray  # (slots,), a byte each
     eights: np.ndarray  # The same memory, eight bytes at a time.
+    live_states: np.ndarray  # (model states,)
+    live_rows: np.ndarray  # (labellings,)
+    log_priors: np.ndarray  # (labellings,), of the fragments that start in this frame
+    histogram: np.ndarray
 
 
 def _score(scorer: Any, schedule: Any, t: Any, live_states: Any, live_rows: Any, scores: Any) -> None:
@@ -78,34 +84,61 @@ def forward(
     first: int,
     stop: int,
     log_odds: np.ndarray,
-    beam: float,
+    pruning: tuple[float, float],
     tokens: np.ndarray,
     scores: np.ndarray,
     clock: int,
-) -> tuple[np.ndarray, Trail, float]:
-    """Take `tokens` of (labellings, states) through the frames. Also returns the seconds that were spent scoring."""
-    work, count = _start(graph, tokens, len(scores))
-    live_states, live_rows = np.empty(scores.shape[1], np.bool_), np.empty(len(scores), np.bool_)
-    log_priors, index = np.zeros(len(scores)), np.zeros((stop - first + 1, 4), np.int64)
-    numbers, bits = np.empty(16 * (stop - first), np.int32), np.empty(64 * (stop - first), np.uint8)
-    number_count, byte_count = 0, 0
-    rows, threshold, scoring_s = len(tokens), tokens.max() - beam, 0.0
-    for t in range(first, stop):
+) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray, np.ndarray], float]:
+    """Take `tokens` of (labellings, states) through the frames, under a beam and a limit on the states within it.
+
+    Returns the tokens, the parts of their Trail, and the seconds that were spent scoring.
+    """
+    work, count = _start(graph, tokens, *scores.shape)
+    frames, numbers, bits = np.zeros((stop - first + 1, 4), np.int64), np.empty(0, np.int32), np.empty(0, np.uint8)
+    most = 2 * len(work.states) + (1 + len(scores)) * len(work.nodes), 2 * len(scores) * bytes_for(len(work.states))
+    t, rows, threshold, scoring_s = first, len(tokens), tokens.max() - pruning[0], 0.0
+    while t < stop:
+        numbers = _with_room(numbers, frames[t - first, 0] + most[0] + 16 * (stop - t))
+        bits = _with_room(bits, frames[t - first, 2] + most[1] + 64 * (stop - t))
+        t, count, rows, threshold, seconds = _advance(
+            graph, scorer, schedule, log_odds, pruning, work, scores, Trail(frames, numbers, bits), most, clock,
+            (first, t, count, rows, threshold),
+        )  # fmt: skip
+        scoring_s += seconds
+    return _by_state(work, count, rows), (frames, numbers, bits), scoring_s
+
+
+@inner
+def _advance(
+    graph: Graph,
+    scorer: Any,
+    schedule: Schedule,
+    log_odds: np.ndarray,
+    pruning: tuple[float, float],
+    work: _Workspace,
+    scores: np.ndarray,
+    trail: Trail,
+    most: tuple[int, int],
+    clock: int,
+    position: tuple[int, int, int, int, float],
+) -> tuple[int, int, int, float, float]:
+    """Go on while the trail has room for the `most` numbers and bytes that a frame can leave."""
+    (first, t, count, rows, threshold), (frames, numbers, bits), scoring_s = position, trail, 0.0
+    live_rows, log_priors = work.live_rows, work.log_priors
+    number_count, byte_count = frames[t - first, 0], frames[t - first, 2]
+    while t - first < len(frames) - 1 and number_count + most[0] <= len(numbers) and byte_count + most[1] <= len(bits):
         first_piece, old_count = schedule.first_piece[t], opened_before(schedule, t)
         open_count = schedule.first_piece[t + 1] - first_piece
         for row in range(rows):
             live_rows[row] = _any_above(work.tokens, row, count, threshold)
         node_count = _leave_chains(graph, work, count, rows, threshold)
         count = _list_following(graph, work, count, node_count, threshold)
-
-        numbers = _with_room(numbers, number_count + 2 * count + (1 + rows) * node_count)
-        bits = _with_room(bits, byte_count + (2 << open_count) * bytes_for(count))
         number_count = _note_nodes(work, node_count, rows, numbers, number_count)
-        index[t - first, 1], index[t - first, 3] = number_count, count
-        number_count = _take_up_following(graph, work, count, live_states, numbers, number_count)
+        frames[t - first, 1], frames[t - first, 3] = number_count, count
+        number_count = _take_up_following(graph, work, count, numbers, number_count)
         for row in range(rows):
             if live_rows[row]:
-                _move(graph, work, row, count)
+                _move(work, row, count)
             byte_count = _note_choices(work, count, bits, byte_count)
             log_priors[row] = 0.0
 
@@ -116,10 +149,11 @@ def forward(
                 log_priors[(1 << bit) + row] = log_priors[row] + log_odds[schedule.fragment[first_piece + bit]]
         if clock:
             scoring_s -= read_clock(clock)
-        _score(scorer, schedule, t, live_states, live_rows, scores)
+        _score(scorer, schedule, t, work.live_states, live_rows, scores)
         if clock:
             scoring_s += read_clock(clock)
-        threshold = _add_scores(work, count, rows, 1 << open_count, live_rows, log_priors, scores) - beam
+        _add_scores(work, count, rows, 1 << open_count, scores)
+        threshold = _threshold(work, count, *pruning)
 
         for bit in range(open_count - 1, -1, -1):
             if schedule.stop[schedule.fragment[first_piece + bit]] == t + 1:
@@ -127,12 +161,13 @@ def forward(
                 for row in range(1 << open_count):
                     _merge(work, count, row, bit)
                     byte_count = _note_choices(work, count, bits, byte_count)
-        rows, index[t - first + 1, 0], index[t - first + 1, 2] = 1 << open_count, number_count, byte_count
-    return _by_state(work, count, rows), Trail(index, numbers, bits), scoring_s
+        t, rows = t + 1, 1 << open_count
+        frames[t - first, 0], frames[t - first, 2] = number_count, byte_count
+    return t, count, rows, threshold, scoring_s
 
 
 @kernel
-def _start(graph: Graph, tokens: np.ndarray, rows: int) -> tuple[_Workspace, int]:
+def _start(graph: Graph, tokens: np.ndarray, rows: int, model_states: int) -> tuple[_Workspace, int]:
     states, nodes = len(graph.model_state), len(graph.log_final)
     choices = np.zeros(8 * bytes_for(states), np.uint8)
     work = _Workspace(
@@ -141,12 +176,17 @@ def _start(graph: Graph, tokens: np.ndarray, rows: int) -> tuple[_Workspace, int
         np.empty(states),
         np.empty(states, np.uint32),
         np.empty(states, np.uint32),
+        np.empty((states, 2)),
         np.empty((states, 3), np.uint32),
         np.empty(nodes, np.uint32),
         np.zeros(nodes, np.bool_),
         np.empty((rows, nodes), np.int32),
         choices,
         choices.view(np.uint64),
+        np.empty(model_states, np.bool_),
+        np.empty(rows, np.bool_),
+        np.empty(rows),
+        np.empty(_BINS),
     )
     for row in range(rows):
         work.tokens[row, -1] = -np.inf
@@ -213,7 +253,8 @@ def _leave_chains(graph: Graph, work: _Workspace, count: int, rows: int, thresho
 def _list_following(graph: Graph, work: _Workspace, count: int, node_count: int, threshold: float) -> int:
     """List the states within the beam, those after them, and those that the nodes lead into. Returns how many."""
     nowhere, slot, listed = work.tokens.shape[1] - 1, 0, 0
-    for node in work.nodes[:node_count]:
+    for k in range(node_count):
+        node = work.nodes[k]
         for chain in range(graph.first_chain[node], graph.first_chain[node + 1]):
             entered = graph.exit_state[chain - 1] + 1
             while slot < count and work.states[slot] < entered:
@@ -245,7 +286,8 @@ def _append(following: np.ndarray, listed: int, state: int, stays_from: int, ent
 
 @inner
 def _note_nodes(work: _Workspace, node_count: int, rows: int, numbers: np.ndarray, end: int) -> int:
-    for node in work.nodes[:node_count]:
+    for k in range(node_count):
+        node = work.nodes[k]
         numbers[end], work.is_reached[node] = node, False
         for row in range(rows):
             numbers[end + 1 + row] = work.node_from[row, node]
@@ -254,27 +296,26 @@ def _note_nodes(work: _Workspace, node_count: int, rows: int, numbers: np.ndarra
 
 
 @inner
-def _take_up_following(
-    graph: Graph, work: _Workspace, count: int, live_states: np.ndarray, numbers: np.ndarray, end: int
-) -> int:
+def _take_up_following(graph: Graph, work: _Workspace, count: int, numbers: np.ndarray, end: int) -> int:
     """Make them the live states, and note where each run of neighbours starts."""
-    for model_state in range(len(live_states)):
-        live_states[model_state] = False
+    for model_state in range(len(work.live_states)):
+        work.live_states[model_state] = False
     expected = -1
     for slot in range(count):
         state = work.states[slot] = work.following[slot, 0]
         work.model_states[slot], work.peaks[slot] = graph.model_state[state], -np.inf
-        live_states[work.model_states[slot]] = True
+        work.log_arcs[slot, 0], work.log_arcs[slot, 1] = graph.log_stay[state], graph.log_enter[state]
+        work.live_states[work.model_states[slot]] = True
         numbers[np.uint64(end)], numbers[np.uint64(end + 1)] = state, slot
         end, expected = end + 2 * (state != expected), state + 1
     return end
 
 
 @inner
-def _move(graph: Graph, work: _Workspace, row: int, count: int) -> None:
+def _move(work: _Workspace, row: int, count: int) -> None:
     for slot in range(count):
-        stay = work.tokens[row, work.following[slot, 1]] + graph.log_stay[work.states[slot]]
-        enter = work.tokens[row, work.following[slot, 2]] + graph.log_enter[work.states[slot]]
+        stay = work.tokens[row, work.following[slot, 1]] + work.log_arcs[slot, 0]
+        enter = work.tokens[row, work.following[slot, 2]] + work.log_arcs[slot, 1]
         work.moved[row, slot], work.choices[slot] = enter if enter > stay else stay, enter > stay
 
 
@@ -286,32 +327,40 @@ def _note_choices(work: _Workspace, count: int, bits: np.ndarray, end: int) -> i
 
 
 @inner
-def _add_scores(
-    work: _Workspace,
-    count: int,
-    moved_rows: int,
-    rows: int,
-    live_rows: np.ndarray,
-    log_priors: np.ndarray,
-    scores: np.ndarray,
-) -> float:
-    """Returns the best token."""
+def _add_scores(work: _Workspace, count: int, moved_rows: int, rows: int, scores: np.ndarray) -> None:
     for row in range(rows):
-        if live_rows[row]:
-            source, log_prior = np.uint64(row & (moved_rows - 1)), log_priors[row]
+        if work.live_rows[row]:
+            source, log_prior = np.uint64(row & (moved_rows - 1)), work.log_priors[row]
             for slot in range(count):
-                token, peak = (
-                    work.moved[source, slot] + log_prior + scores[row, work.model_states[slot]],
-                    work.peaks[slot],
-                )
-                work.tokens[row, slot], work.peaks[slot] = token, token if token > peak else peak
+                work.tokens[row, slot] = work.moved[source, slot] + log_prior + scores[row, work.model_states[slot]]
+            for slot in range(count):
+                token, peak = work.tokens[row, slot], work.peaks[slot]
+                work.peaks[slot] = token if token > peak else peak
         else:
             for slot in range(count):
                 work.tokens[row, slot] = -np.inf
+
+
+@inner
+def _threshold(work: _Workspace, count: int, beam: float, most_live: float) -> float:
+    """A beam below the best token. Where more than `most_live` states would pass, a histogram narrows it."""
+    if beam == np.inf:
+        return -np.inf
     best = -np.inf
     for slot in range(count):
         best = work.peaks[slot] if work.peaks[slot] > best else best
-    return best
+    if count <= most_live:
+        return best - beam
+    for k in range(_BINS):
+        work.histogram[k] = 0
+    for slot in range(count):
+        place = (best - work.peaks[slot]) * (_BINS / beam)
+        if place < _BINS:
+            work.histogram[np.uint64(place)] += 1
+    bins, passed = 0, 0.0
+    while bins < _BINS and passed < most_live:
+        bins, passed = bins + 1, passed + work.histogram[bins]
+    return best - beam * bins / _BINS
 
 
 @inner

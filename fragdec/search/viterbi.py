@@ -18,6 +18,9 @@ from fragdec.search.graph import START, Graph
 from fragdec.search.recursion import Scorer, forward
 from fragdec.search.trail import Trail, origins, trace_back
 
+# In a large graph thousands of states lie within any beam, so a beam also limits their number.
+_STATES_PER_NAT, _FEWEST_STATES = 25.0, 1000.0
+
 Token = tuple[int, int]  # A labelling of the open fragments, and a state of the graph.
 
 
@@ -102,12 +105,13 @@ class Search:
             scores = np.zeros((1 << schedule.most_open, scorer.scores.shape[1]))
         stopwatch = stages.running.get() if isinstance(scorer, FastScorer) else None
         self._before_latest, clock = self.tokens, CLOCK if stopwatch else 0
+        pruning = beam, max(_STATES_PER_NAT * beam, _FEWEST_STATES)
         self.tokens, trail, scoring_s = forward(
-            self.graph, scorer, schedule, frames.start, frames.stop, log_odds, beam, self.tokens, scores, clock
+            self.graph, scorer, schedule, frames.start, frames.stop, log_odds, pruning, self.tokens, scores, clock
         )
         if stopwatch:
             stopwatch.add("likelihoods", scoring_s)
-        return _Step(scorer, schedule, log_odds, frames, trail)
+        return _Step(scorer, schedule, log_odds, frames, Trail(*trail))
 
     def _best(self) -> Token:
         return divmod(int(self.tokens.argmax()), self.tokens.shape[1])
