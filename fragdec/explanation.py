@@ -32,6 +32,9 @@ class _ScoredFrames(NamedTuple):
     schedule: Schedule
     rows: np.ndarray  # (frames,), under the labels that were chosen
 
+    def scores(self) -> np.ndarray:
+        return all_scores(self.scorer, self.schedule)[self.rows]
+
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
@@ -47,7 +50,7 @@ class Explanation:
     seen_db: np.ndarray  # The ratemap, relative to the speech level.
     hidden_db: np.ndarray  # What the speech is taken to be where it is masked.
     states: np.ndarray  # (frames,), of the model
-    scored: Sequence[_ScoredFrames] = field(repr=False)  # For each block.
+    scored: Sequence[_ScoredFrames] = field(repr=False)  # Each block's own frames.
     spans: list[Span] = field(default_factory=list)  # The accepted words, which only a whole recording has.
 
     @property
@@ -66,7 +69,7 @@ class Explanation:
     @cached_property
     def log_likelihoods(self) -> np.ndarray:
         """(frames, states): what the search adds for each state in each frame, under the labels that it chose."""
-        whole = np.concatenate([all_scores(scorer, schedule)[rows] for scorer, schedule, rows in self.scored])
+        whole = np.concatenate([frames.scores() for frames in self.scored])
         return whole.take(np.arange(len(self.states)), axis=0, mode="clip")
 
     @cached_property
