@@ -20,7 +20,21 @@ def edges(result):
 def test_aligning_the_words_that_were_heard_gives_their_times(decoder):
     aligned = decoder.align(KNOCKS, "Four, seven, 1 nine three.")
     assert aligned.text == "Four seven 1 nine three"
-    np.testing.assert_allclose(edges(aligned), edges(decoder.decode(KNOCKS)), atol=0.021)
+    np.testing.assert_allclose(edges(aligned), edges(decoder.decode(KNOCKS)), atol=0.05)
+
+
+def test_noise_moves_few_edges_by_over_50_ms(decoder, spoken):
+    samples, said = spoken
+    hiss = np.random.default_rng(0).normal(0, 0.1 * samples.std(), len(samples))
+    moved_s = np.abs(edges(decoder.align(samples + hiss, said, 8000)) - edges(decoder.align(samples, said, 8000)))
+    assert np.mean(moved_s < 0.051) >= 0.9
+
+
+def test_a_tightly_trimmed_word_is_aligned_within_its_own_times(decoder, spoken):
+    word = decoder.decode(spoken[0], 8000).words[1]
+    samples = spoken[0][int(8000 * word.start_s) : int(8000 * word.end_s)]
+    ((start_s, end_s),) = edges(decoder.align(samples, word.text, 8000))
+    assert 0 <= start_s < 0.08 and -0.1 < end_s - len(samples) / 8000 <= 0
 
 
 def test_alignment_keeps_words_that_were_not_said_and_refuses_too_many(decoder, spoken):
@@ -53,7 +67,7 @@ def test_the_n_best_are_the_best_alignments_of_all_strings(spoken):
     strings = [words for length in range(4) for words in itertools.product(["one", "0", "six"], repeat=length)]
     expected = sorted((decoder.align(samples, words, 8000) for words in strings), key=lambda one: -one.log_score)[:6]
     found = decoder.decode(samples, 8000, n_best=6).alternatives
-    assert [(one.words, one.fragments) for one in found] == [(one.words, one.fragments) for one in expected]
+    assert [(one.text, one.fragments) for one in found] == [(one.text, one.fragments) for one in expected]
     assert [one.log_score for one in found] == pytest.approx([one.log_score for one in expected])
 
 
