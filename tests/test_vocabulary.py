@@ -97,6 +97,11 @@ def test_mistakes_are_named(text_file):
             Decoder(**arguments)
 
 
+def test_words_without_quotes_are_not_taken_for_recordings(fragdec_command):
+    outcome = fragdec_command("decode", DEMO / "knocks.flac", "--words", "yes", "no", "stop")
+    assert (outcome.stdout, outcome.exit_code) == ("", 1) and '--words "yes no stop"' in outcome.stderr
+
+
 def test_a_stored_phone_model_keeps_its_words_and_takes_others(tmp_path):
     as_model("english").with_words({"yes": ["Y", "AE"], "yes(2)": ["AY"], "nay": ["N", "EY"]}).save(tmp_path / "m.npz")
     assert model_of(Decoder(tmp_path / "m.npz")).topology.words == ("yes", "nay")

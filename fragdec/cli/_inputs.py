@@ -1,5 +1,6 @@
 """Options that say how to read a command's recordings."""
 
+import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -21,10 +22,20 @@ def _utterance_finder(allow_pipes: bool, raw_rate: int | None, raw_order: Any, c
     raw = RawFormat(raw_rate, raw_order) if raw_rate else None
 
     def find(paths: Path | Iterable[Path]) -> list[Any]:
-        named = map(_as_typed, [paths] if isinstance(paths, Path) else paths)
+        named = list(map(_as_typed, [paths] if isinstance(paths, Path) else paths))
+        _refuse_unquoted_words(named)
         return find_utterances(named, allow_pipes=allow_pipes, raw=raw, channel=channel)
 
     return find
+
+
+def _refuse_unquoted_words(paths: Iterable[Path | str]) -> None:
+    """In `--words yes no`, the shell makes "no" a recording."""
+    options = click.get_current_context().params
+    for name in (name for name in ("words", "text") if len(str(options.get(name) or "").split()) == 1):
+        if strays := [str(path) for path in paths if re.fullmatch(r"[\w',]+", str(path)) and not Path(path).exists()]:
+            words = " ".join([options[name], *strays])
+            raise click.ClickException(f'{strays[0]}: no such file; if it is a word, write --{name} "{words}"')
 
 
 def _as_typed(path: Path) -> Path | str:
