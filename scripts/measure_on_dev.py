@@ -88,6 +88,20 @@ def separation(folder: Path, split: str) -> None:
         print(f"{condition.noise}: {np.mean(gains_db):.1f} dB over {len(gains_db)} strings")
 
 
+def alignment(folder: Path, split: str) -> None:
+    """The share of aligned word edges at 5 dB that lie within 50 ms of those in the clean speech."""
+    decoder = Decoder()
+    for condition in [NoiseCondition(split, noise, 5) for noise in NOISES]:
+        moved_s = []
+        for trial in condition:
+            mixture, said = trial.mixture, trial.item.words
+            clean, noisy = (decoder.align(one, said, mixture.sample_rate) for one in (mixture.speech, mixture.samples))
+            moved_s += [
+                (a.start_s - b.start_s, a.end_s - b.end_s) for a, b in zip(clean.words, noisy.words, strict=True)
+            ]
+        print(f"{condition.noise}: {100 * np.mean(np.abs(moved_s).round(3) <= 0.05):.1f}% of {2 * len(moved_s)} edges")
+
+
 def stft_oracle(folder: Path, split: str) -> None:
     """An oracle mask that is computed on an STFT of exported files, beside the built-in oracle."""
     recipe, masks = folder / "oracles.toml", folder / "stft"
@@ -134,7 +148,7 @@ def encodings(folder: Path, split: str) -> None:
 
 
 if __name__ == "__main__":
-    measures = {measure.__name__: measure for measure in (hardships, separation, stft_oracle, encodings)}
+    measures = {measure.__name__: measure for measure in (hardships, separation, alignment, stft_oracle, encodings)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measures", nargs="*", help=", ".join(measures))
     parser.add_argument("--split", choices=["dev", "test"], default="dev")
