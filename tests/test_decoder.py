@@ -140,7 +140,7 @@ def test_threads_share_a_decoder(decoder, spoken):
         (lambda scene: np.ones((scene.shape[0], 129)), "other frequencies"),
         (lambda scene: np.full(scene.shape, np.nan), "NaN"),
         (lambda scene: scene.ratemap, "sigmoid"),
-        (lambda scene: None, "return an array"),
+        (lambda scene: None, "return one array"),
     ],
 )
 def test_a_bad_mask_gets_the_expected_shape_and_the_likely_cause(mask, cause):
