@@ -24,7 +24,7 @@ from fragdec.kernels.lanes import LANES, aligned_zeros, exp2, largest, load, max
 from fragdec.models.topology import SILENCE
 from fragdec.stages import stage
 
-NEAR_THE_BEST = 16.0  # Nats of the cepstral likelihood, before its weight.
+NEAR_THE_BEST = 21.0  # Nats of the cepstral likelihood, before its weight. At 16, backing off costs errors.
 
 
 class _Workspace(NamedTuple):
@@ -222,7 +222,8 @@ def _add_marginals(scorer: FastScorer, open_count: int, rows: int, count: int) -
             for row in range(rows):
                 marginal = scale * largest(load(work.grouped.by_gaussian, (1, work.rows[row], 0)))
                 work.scores[row, k] += marginal
-                work.lowest[row] = min(work.lowest[row], marginal)
+                if _is_near(scorer, k):
+                    work.lowest[row] = min(work.lowest[row], marginal)
     for row in range(rows):
         lowest = work.lowest[row]
         for k in range(1, count):

@@ -44,9 +44,10 @@ def test_distant_states_back_off_to_the_lowest_marginal_of_the_near_ones(seed):
     cepstral, fast = streams(seed, Scoring(0, 0.2))[1], all_scores(scorer, SCHEDULE)
     for rows in map(slice, SCHEDULE.first_row[:-1], SCHEDULE.first_row[1:]):
         gaps = (cepstral[rows].max(axis=1, keepdims=True) - cepstral[rows]).min(axis=0) / 0.2
-        near, clear = (gaps < NEAR_THE_BEST) | (np.arange(STATES) == 0), np.abs(gaps - NEAR_THE_BEST) > 0.3
+        near, clear = gaps < NEAR_THE_BEST, np.abs(gaps - NEAR_THE_BEST) > 0.3
         marginals = both[rows] - cepstral[rows]
-        expected = cepstral[rows] + np.where(near, marginals, marginals[:, near].min(axis=1, keepdims=True))
+        in_full = near | (np.arange(STATES) == 0)  # Silence always is.
+        expected = cepstral[rows] + np.where(in_full, marginals, marginals[:, near].min(axis=1, keepdims=True))
         assert 5 < near.sum() < STATES - 5
         np.testing.assert_allclose(fast[rows][:, clear], expected[:, clear], atol=0.3, rtol=0.01)
 
