@@ -71,16 +71,24 @@ def vocabulary_of(model: Model, words: Sequence[str] | None, lexicon: Lexicon | 
     if len(words) > MAX_WORDS:
         raise FragdecError(f"there are {len(words):,} words, and the limit is {MAX_WORDS:,}: name fewer, with --words")
     if model.triphones:
-        model = _Speller(model, lexicon).model_of(words)
+        speller = _Speller(model, lexicon)
+        model = speller.cut_down(speller.chains_of(words))
     elif lexicon:
         raise FragdecError(f"{lexicon.path}: a model of whole words takes no lexicon; try --model english")
     names = names_in(model, words)
     if lacking := [word for word in words if not names[word]]:
         raise FragdecError(
-            f"the model lacks {_listed(lacking)}, and a model of whole words can say only its own:"
-            f" {_listed(model.topology.words, 20)}. --model english can say others"
+            f"the model lacks {listed(lacking)}, and a model of whole words can say only its own:"
+            f" {listed(model.topology.words, 20)}. --model english can say others"
         )
     return Vocabulary(model, names)
+
+
+def with_vocabulary(model: Model, words: Sequence[str], lexicon: Lexicon | None = None) -> Model:
+    """Phone models with all their states, and with `words` in place of their own."""
+    chains = _Speller(model, lexicon).chains_of(words)
+    counts = {word: len(chain) for word, chain in chains.items()}
+    return replace(model, topology=Topology(counts, model.topology.stay, np.concatenate([*chains.values()])))
 
 
 def english_pronunciations(word: str) -> list[tuple[str, ...]]:
@@ -108,7 +116,7 @@ class _Speller:
     model: Model
     lexicon: Lexicon | None
 
-    def model_of(self, words: Sequence[str]) -> Model:
+    def chains_of(self, words: Sequence[str]) -> Mapping[str, np.ndarray]:
         chains: dict[str, list[np.ndarray]] = {}
         lacking = []
         for word in map(folded, words):
@@ -117,7 +125,7 @@ class _Speller:
             lacking += [] if own else [word]
         if lacking:
             raise FragdecError(self._advice(lacking))
-        return self._cut_down(numbered(chains))  # type: ignore[arg-type]
+        return numbered(chains)  # type: ignore[arg-type,return-value]
 
     @cached_property
     def _own(self) -> dict[str, list[np.ndarray]]:
@@ -151,7 +159,7 @@ class _Speller:
         except FragdecError as error:
             raise FragdecError(f"{source}: for {word!r}, {error}") from None
 
-    def _cut_down(self, chains: Mapping[str, np.ndarray]) -> Model:
+    def cut_down(self, chains: Mapping[str, np.ndarray]) -> Model:
         model = self.model
         assert model.triphones
         used, tied = np.unique(np.concatenate([[SILENCE], *chains.values()]), return_inverse=True)
@@ -165,11 +173,11 @@ class _Speller:
         assert self.model.triphones
         phones = (self._is_english and guessed_phones(lacking[0])) or "PHONE PHONE ..."
         return (
-            f"there is no pronunciation for {_listed(lacking)}: add a line such as `{lacking[0]} {phones}` to"
+            f"there is no pronunciation for {listed(lacking)}: add a line such as `{lacking[0]} {phones}` to"
             f" {self.lexicon.path if self.lexicon else 'a file, and give that as --lexicon'}."
             f" The phones are {' '.join(self.model.triphones.phones)}"
         )
 
 
-def _listed(words: Sequence[str], most: int = _MOST_NAMED) -> str:
+def listed(words: Sequence[str], most: int = _MOST_NAMED) -> str:
     return ", ".join(f'"{word}"' for word in words[:most]) + f" and {len(words) - most:,} more" * (len(words) > most)

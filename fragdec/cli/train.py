@@ -18,18 +18,28 @@ if TYPE_CHECKING:
     from fragdec.formats.utterance import Utterance
 
 _FOR_NEW_MODELS = ("rate", "front_end", "gaussians", "states", "copies")
+_MOST_WORD_STATES = 64
 
 
 @click.command()
 @click.argument("data", nargs=-1, required=True, type=Path)
 @click.option("--output", "-o", type=Path, required=True, metavar="MODEL", help="The .npz file to write.")
+@click.option(
+    "--lexicon", type=Path, metavar="FILE", help="Pronunciations. With them it trains phones, not whole words."
+)
 @click.option("--adapt", is_flag=True, help="Adapt a model to one speaker. A few minutes of speech are enough.")
-@click.option("--model", "base", type=Path, help="The model to adapt.  [default: the bundled digits]")
+@click.option(
+    "--model", "base", type=Path, metavar="digits|english|PATH", help="The model to adapt.  [default: digits]"
+)
 @click.option("--speaker", metavar="NAME", help="Whom to adapt it to.  [default: whom DATA names, or MODEL's name]")
 @click.option("--rate", type=click.Choice([8000, 16000]), default=8000, show_default=True, help="The model's, in Hz.")
 @click.option("--front-end", type=click.Choice(["gammatone", "mel"]), default="gammatone", show_default=True)
 @click.option("--gaussians", type=click.IntRange(1, 256), default=16, show_default=True, help="At most, in a state.")
-@click.option("--states", type=click.IntRange(2, 64), help="In a word.  [default: by each word's length]")
+@click.option(
+    "--states",
+    type=click.IntRange(2, 10_000),
+    help="In a word, or at most in all the phones.  [default: to suit the speech]",
+)
 @click.option(
     "--copies", type=click.IntRange(0, 50), default=2, show_default=True, help="Perturbed copies of each utterance."
 )
@@ -41,6 +51,7 @@ def train(
     data: Sequence[Path],
     output: Path,
     overwrite: bool,
+    lexicon: Path | None,
     adapt: bool,
     base: Path | None,
     speaker: str | None,
@@ -50,13 +61,16 @@ def train(
     find_utterances: Callable[..., list["Utterance"]],
     **settings: Any,
 ) -> None:
-    """Train word models on clean speech.
+    """Train models of words or of phones on clean speech, or adapt them.
 
     DATA is a Kaldi data directory or a manifest, with transcripts. A new model learns every word that they hold.
+    Phone models can then say any other word of the lexicon too.
     """
     from fragdec.arguments import as_model
     from fragdec.frontend.grid import standard_front_end
-    from fragdec.training.corpus import adapt_to_utterances, one_speakers, train_on_utterances
+    from fragdec.models.lexicon import read_pronunciations
+    from fragdec.training.corpus import adapt_to_utterances, one_speakers, speakers_of, train_on_utterances
+    from fragdec.vocabulary import Lexicon
 
     if (base or speaker) and not adapt:
         raise click.ClickException(f"{'--model' if base else '--speaker'} needs --adapt")
@@ -65,14 +79,20 @@ def train(
             raise click.ClickException(
                 f"--{name.replace('_', '-')} is for a new model, and does not apply with --adapt"
             )
+    if not lexicon and (settings["states"] or 0) > _MOST_WORD_STATES:
+        raise click.ClickException(f"a whole word takes at most --states {_MOST_WORD_STATES}")
     utterances = find_utterances(data)
     guard([output], _is_model, overwrite, utterances)
+    given = Lexicon(lexicon, read_pronunciations(lexicon)) if lexicon else None
     if adapt:
-        utterances, speaker = one_speakers(utterances, speaker)
-        model = adapt_to_utterances(as_model(base), utterances, speaker or output.stem, workers, settings["seed"])
-        log.info("Adapted to %s, from %d utterances", model.speaker, model.provenance["utterances"])
+        model, name = as_model(base), ""
+        if speaker or not model.triphones or len(speakers_of(utterances)) <= 1:  # Phones may be adapted to a group.
+            utterances, speaker = one_speakers(utterances, speaker)
+            name = speaker or output.stem
+        model = adapt_to_utterances(model, utterances, name, workers, settings["seed"], given)
+        log.info("Adapted to %s, from %d utterances", name or "all the speakers", model.provenance["utterances"])
     else:
-        model = train_on_utterances(utterances, standard_front_end(front_end, rate), workers, **settings)
+        model = train_on_utterances(utterances, standard_front_end(front_end, rate), workers, lexicon=given, **settings)
     model.save(output)
     log.info("Wrote %s: %d words, %d states", output, len(model.topology.words), len(model.topology.stay))
     if model.provenance["unusable"]:

@@ -1,4 +1,4 @@
-"""Train a Model on a user's own utterances, or adapt one to their speaker."""
+"""Train a Model on a user's own utterances, or adapt one to them."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -18,7 +18,10 @@ from fragdec.progress import log
 from fragdec.training.adaptation import adapt_model
 from fragdec.training.example import Example
 from fragdec.training.perturbation import perturb
+from fragdec.training.phone_models import MOST_STATES, train_phone_model
+from fragdec.training.transcripts import in_lexicon, in_model, words_of
 from fragdec.training.word_models import TYPICAL_UTTERANCES, clean_levels_db, fit_normalisation, train_model
+from fragdec.vocabulary import Lexicon
 
 MAX_UTTERANCE_S = 120
 MAX_WORDS = 1000
@@ -35,29 +38,43 @@ def train_on_utterances(
     copies: int = 2,
     seed: int = 0,
     discriminative_rounds: int = 4,
+    lexicon: Lexicon | None = None,
 ) -> Model:
-    """Each utterance is used as it is, and in `copies` other voices and microphones.
+    """Whole words of so many `states` each, or with a `lexicon` phones of at most so many in all.
 
-    One that cannot be used is named in the log, and counted as "unusable" in the model's provenance.
+    Each utterance is used as it is, and in `copies` other voices and microphones. One that cannot be used is named
+    in the log, and counted as "unusable" in the model's provenance.
     """
-    if (count := len({word for utterance in utterances for word in utterance.words or ()})) > MAX_WORDS:
+    if lexicon:
+        utterances, said = in_lexicon(utterances, lexicon)
+    elif (count := len(words_of(utterances))) > MAX_WORDS:
         raise FragdecError(
-            f"the transcripts hold {count} different words, and the limit for whole-word models is {MAX_WORDS}"
+            f"the transcripts hold {count} different words, and the limit for whole-word models is {MAX_WORDS}:"
+            " train phone models, with --lexicon"
         )
     normalisation = fit_normalisation(_some_speech(utterances, front_end), front_end)
     examples, counts = _read(utterances, front_end, normalisation, partial(_with_copies, copies, seed), workers)
-    model = train_model(examples, front_end, gaussians, states, discriminative_rounds, workers, normalisation)
+    if lexicon:
+        sizes = states or MOST_STATES, gaussians, discriminative_rounds
+        heard = sorted({word for example in examples for word in example.words})
+        model = train_phone_model(examples, said, heard, front_end, normalisation, *sizes, workers)
+    else:
+        model = train_model(examples, front_end, gaussians, states, discriminative_rounds, workers, normalisation)
     settings = {"gaussians": gaussians, "states": states, "copies": copies, "seed": seed}
     settings |= {"discriminative_rounds": discriminative_rounds}
     return replace(model, provenance={"fragdec": version("fragdec"), "command": "train", **counts, **settings})
 
 
 def adapt_to_utterances(
-    model: Model, utterances: Sequence[Utterance], speaker: str, workers: Workers, seed: int = 0
+    model: Model,
+    utterances: Sequence[Utterance],
+    speaker: str,
+    workers: Workers,
+    seed: int = 0,
+    lexicon: Lexicon | None = None,
 ) -> Model:
-    """All of them are by `speaker`. Those that cannot be used are counted, as in `train_on_utterances`."""
-    if unknown := sorted({word for one in utterances for word in one.words or ()} - set(model.topology.words)):
-        raise FragdecError(f"the model to adapt lacks these words of the transcripts: {' '.join(unknown[:20])}")
+    """All of them are by `speaker`, unless that is empty. Those that cannot be used are counted, as in training."""
+    utterances, model = in_model(utterances, model, lexicon)
     if model.normalisation != LEVEL_ONLY:  # The speaker's own spectrum is then kept, and not taken for a channel.
         model = replace(
             model, normalisation=fit_normalisation(_some_speech(utterances, model.front_end), model.front_end)
@@ -68,10 +85,14 @@ def adapt_to_utterances(
     return replace(adapt_model(model, examples), provenance=provenance)
 
 
+def speakers_of(utterances: Sequence[Utterance]) -> list[str]:
+    """Kaldi's convention for an unknown speaker is the utterance's own id."""
+    return sorted({one.speaker for one in utterances if one.speaker and one.speaker != one.id})
+
+
 def one_speakers(utterances: Sequence[Utterance], speaker: str | None) -> tuple[list[Utterance], str | None]:
     """The utterances of the `speaker`, or of the only one that they name, and the name."""
-    # Kaldi's convention for an unknown speaker is the utterance's own id.
-    names = sorted({one.speaker for one in utterances if one.speaker and one.speaker != one.id})
+    names = speakers_of(utterances)
     if speaker in names:
         return [one for one in utterances if one.speaker == speaker], speaker
     if len(names) > 1:

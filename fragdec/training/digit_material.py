@@ -17,8 +17,8 @@ from fragdec.models.model import Model
 from fragdec.progress import track
 from fragdec.search.graph import Span
 from fragdec.training.example import Example
-from fragdec.training.phone_models import PhoneHmms, align_phones, train_phone_model
-from fragdec.training.word_models import TYPICAL_UTTERANCES, clean_levels_db, fit_normalisation
+from fragdec.training.phone_hmms import PhoneHmms, align_phones
+from fragdec.training.word_models import clean_levels_db
 
 _SAID_ALIKE = {"o": "oh", "owe": "oh", "won": "one", "too": "two", "fore": "four", "ate": "eight"}
 _MARGIN = frames_in(0.08)
@@ -50,16 +50,6 @@ def training_speech(
     ]
     rate = FrontEnd().sample_rate
     return [read_speech(one, rate, corpus) for corpus, one in track(chosen, "Reading", len(chosen))]
-
-
-def train_english(
-    speech: Sequence[Speech], lexicon: Pronunciations, states: int, gaussians: int, workers: Workers = ALONE
-) -> Model:
-    """Phone models, whose first vocabulary is the digits."""
-    front_end = FrontEnd()
-    normalisation = fit_normalisation(speech[:: 1 + len(speech) // (TYPICAL_UTTERANCES + 1)], front_end)
-    ratemaps = (Example(one.id, clean_levels_db(one, front_end, normalisation), one.words) for one in speech)
-    return train_phone_model(ratemaps, lexicon, sorted(DIGITS), front_end, normalisation, states, gaussians, workers)
 
 
 def aligned_speech(

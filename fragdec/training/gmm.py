@@ -43,6 +43,13 @@ def fit_states(
     return GMMs(weights, means, variances)
 
 
+def rounded(mixtures: GMMs, step: float | np.ndarray) -> GMMs:
+    """Means to a `step` and variances to 4 bits, which is far finer than they are known. It halves their file."""
+    fractions, exponents = np.frexp(mixtures.variances)
+    variances = np.ldexp(np.round(fractions * 16) / 16, exponents)
+    return GMMs(mixtures.weights, np.round(mixtures.means / step) * step, variances)
+
+
 def frames_by_state(frames: np.ndarray, states: np.ndarray, state_count: int) -> list[np.ndarray]:
     groups = np.split(np.argsort(states, kind="stable"), np.cumsum(np.bincount(states, minlength=state_count))[:-1])
     return [frames[group[:: 1 + len(group) // _MOST_FRAMES]] for group in groups]

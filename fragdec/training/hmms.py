@@ -64,9 +64,13 @@ def train_hmms(
     sizes = [min(2**doublings, gaussians) for doublings in range(int(np.ceil(np.log2(gaussians))) + 1)]
     for size in track([*sizes, gaussians], "Growing the mixtures", len(sizes) + 1):
         hmms = realign(*_reestimate(examples, hmms.topology, hmms.alignments, size, floor, hmms.mixtures))
-    if skipped := sorted({example.id for example, path in zip(examples, hmms.alignments, strict=True) if path is None}):
-        log.warning("Skipped %d examples shorter than their words' states: %s", len(skipped), " ".join(skipped))
+    report_skipped(examples, hmms.alignments)
     return hmms
+
+
+def report_skipped(examples: Sequence[Example], alignments: Sequence[Alignment | None]) -> None:
+    if skipped := sorted({example.id for example, path in zip(examples, alignments, strict=True) if path is None}):
+        log.warning("Skipped %d examples shorter than their words' states: %s", len(skipped), " ".join(skipped))
 
 
 def variance_floor(frames: np.ndarray) -> np.ndarray:

@@ -1,45 +1,37 @@
-"""Viterbi training of phone models: monophones from a flat start, and then triphones with tied states."""
+"""From clean, transcribed speech and a lexicon to a Model of phones."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import partial
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from fragdec.batch import ALONE, Workers
 from fragdec.cues.normalisation import Normalisation
+from fragdec.errors import FragdecError
 from fragdec.frontend.cepstra import cepstral_features
-from fragdec.frontend.grid import FrontEnd
-from fragdec.models.gmm import GMMs
-from fragdec.models.grammar import word_sequence
-from fragdec.models.lexicon import Pronunciations
+from fragdec.frontend.grid import FrontEnd, frames_in
+from fragdec.models.lexicon import Pronunciations, numbered
 from fragdec.models.model import Model
 from fragdec.models.topology import SILENCE
-from fragdec.models.triphones import Triphones
-from fragdec.progress import track
-from fragdec.search.graph import compile_graph, word_spans
-from fragdec.search.recogniser import Recogniser
+from fragdec.search.graph import Span
+from fragdec.training.discriminative import discriminate_phones
 from fragdec.training.example import Example
-from fragdec.training.gmm import fit_states
-from fragdec.training.hmms import Alignment, aligned_frames, stay_probabilities, variance_floor
-from fragdec.training.state_tying import context_questions, monophone_states, tie_states
+from fragdec.training.gmm import rounded
+from fragdec.training.hmms import Alignment, aligned_frames, report_skipped, stay_probabilities, variance_floor
+from fragdec.training.phone_hmms import PhoneHmms, align_phones, fit_hmms, rough_hmms, tie_triphones
 from fragdec.training.word_models import ratemap_mixtures
 
-_MONOPHONE_GAUSSIANS = (1, 1, 1, 1, 2, 2, 4, 4)  # In each round.
-_MONOPHONE_FRAMES = 300_000
-_BEAM = 200.0
+MOST_STATES = 900
+_MARGIN = frames_in(0.15)
+_STEPS_PER_DEVIATION = 8
+_COMMON = 50  # A word that is in more utterances is thinned, so that it does not make its phones' states its own.
+_FLOOR_FACTOR = 2.0  # Over that of whole words, because a tied state must serve contexts that it never heard.
 
 
-class PhoneHmms(NamedTuple):
-    triphones: Triphones
-    stay: np.ndarray
-    mixtures: GMMs
-
-
-class _Spelling(NamedTuple):
-    chains: dict[str, list[np.ndarray]]
-    stay: np.ndarray
+class _Token(NamedTuple):
+    example: Example  # Of one word, with a little of any pause around it.
+    untied: np.ndarray
 
 
 def train_phone_model(
@@ -48,86 +40,67 @@ def train_phone_model(
     vocabulary: Iterable[str],
     front_end: FrontEnd,
     normalisation: Normalisation,
-    states: int = 900,
+    states: int = MOST_STATES,
     gaussians: int = 16,
+    discriminative_rounds: int = 0,
     workers: Workers = ALONE,
+    aligner: PhoneHmms | None = None,
 ) -> Model:
-    """From `clean_levels_db` of utterances whose words are all in the `lexicon`.
+    """From `clean_levels_db` of utterances whose words are all in the `lexicon`, in any order.
 
     The model starts with the words of `vocabulary`, and `Model.with_words` gives it any others.
     """
     rows = sorted(ratemaps, key=lambda row: row.id)
+    if not (said := {word: lexicon[word] for row in rows for word in row.words}):
+        raise FragdecError("the training transcripts hold no words")
     examples = [Example(id, cepstral_features(levels), words) for id, levels, words in rows]
-    said = {word: lexicon[word] for row in rows for word in row.words}
-    phones = tuple(sorted({phone for own in said.values() for pronunciation in own for phone in pronunciation}))
-    some = examples[:: 1 + sum(len(row.features) for row in rows) // _MONOPHONE_FRAMES]
-    floor = variance_floor(np.concatenate([example.features for example in some]))
+    hmms = aligner or rough_hmms(examples, said, states, workers)
 
-    def fit(triphones: Triphones, frames: np.ndarray, untied: np.ndarray, size: int, start: GMMs | None) -> PhoneHmms:
-        tied, count = triphones.states.ravel()[untied], 1 + int(triphones.states.max())
-        return PhoneHmms(
-            triphones, stay_probabilities(tied, count), fit_states(frames, tied, count, size, floor, start)
-        )
-
-    def realigned(hmms: PhoneHmms, examples: Sequence[Example]) -> tuple[np.ndarray, np.ndarray]:
-        return aligned_frames([one.features for one in examples], align_phones(hmms, said, examples, workers))
-
-    monophones = Triphones(phones, monophone_states(len(phones)))
-    evenly = [_flat_start(monophones, said, example) for example in some]
-    hmms = fit(monophones, *aligned_frames([one.features for one in some], evenly), 1, None)
-    for size in track(_MONOPHONE_GAUSSIANS, "Training monophones", len(_MONOPHONE_GAUSSIANS)):
-        hmms = fit(monophones, *realigned(hmms, some), size, hmms.mixtures)
-
-    frames, untied = realigned(hmms, examples)
-    means = np.einsum("sg,sgf->sf", hmms.mixtures.weights, hmms.mixtures.means) / np.sqrt(floor)
-    triphones = Triphones(phones, tie_states(frames, untied, context_questions(means), states, floor))
-    hmms = fit(triphones, frames, untied, min(4, gaussians), None)
-    del frames
-    hmms = fit(triphones, *realigned(hmms, examples), gaussians, hmms.mixtures)
+    frames, untied = _joined(_tokens(examples, align_phones(hmms, said, examples, workers), said))
+    floor = _FLOOR_FACTOR * variance_floor(frames)
+    triphones = tie_triphones(hmms.triphones.phones, frames, untied, states, floor)
+    hmms = fit_hmms(triphones, frames, untied, gaussians, floor)
     paths = align_phones(hmms, said, examples, workers)
-    hmms = fit(triphones, *aligned_frames([one.features for one in examples], paths), gaussians, hmms.mixtures)
+    report_skipped(examples, paths)
+    tokens = _tokens(examples, paths, said)
+    hmms = fit_hmms(triphones, *_joined(tokens), gaussians, floor, hmms.mixtures)
 
     frames, untied = aligned_frames([row.features for row in rows], paths)
-    spectral, bands, background = ratemap_mixtures(frames, triphones.states.ravel()[untied], len(hmms.stay), gaussians)
-    topology = triphones.topology({word: lexicon[word][0] for word in vocabulary}, hmms.stay)
-    return Model(front_end, topology, spectral, hmms.mixtures, background, {}, normalisation, triphones, bands)
+    tied = hmms.tied(untied)
+    hmms.stay[SILENCE] = stay_probabilities(tied, len(hmms.stay))[SILENCE]  # The tokens lack the long pauses.
+    cepstral = discriminate_phones(hmms, said, [one.example for one in tokens], discriminative_rounds, floor, workers)
+    cepstral = rounded(cepstral, 2 ** np.floor(np.log2(np.sqrt(floor) / _STEPS_PER_DEVIATION)))
+    spectral, bands, background = ratemap_mixtures(frames, tied, len(hmms.stay), gaussians)
+    topology = triphones.topology(numbered({word: lexicon[word] for word in vocabulary}), hmms.stay)
+    return Model(front_end, topology, spectral, cepstral, background, {}, normalisation, triphones, bands)
 
 
-def align_phones(
-    hmms: PhoneHmms, lexicon: Pronunciations, examples: Sequence[Example], workers: Workers = ALONE
-) -> list[Alignment | None]:
-    """Each word takes its best pronunciation. The states are untied: flat indices into `Triphones.states`."""
-    return list(chain(*workers.chunked(partial(_align_all, hmms, lexicon), examples)))
+def with_pauses(spans: Sequence[Span], index: int, margin: int = _MARGIN) -> tuple[int, int]:
+    """The start and the stop of a word, with up to `margin` frames of the pause on either side."""
+    start = max(spans[index].start - margin, spans[index - 1].stop if index else 0)
+    return start, min([spans[index].stop + margin, *(span.start for span in spans[index + 1 : index + 2])])
 
 
-def _align_all(hmms: PhoneHmms, lexicon: Pronunciations, examples: Sequence[Example]) -> list[Alignment | None]:
-    recogniser, tied, untied = Recogniser(hmms.mixtures), hmms.triphones.states.ravel(), _untied(hmms.triphones)
-    stay = hmms.stay[tied]
-
-    def align(example: Example) -> Alignment | None:
-        spelling = _Spelling({word: list(map(untied.spell, lexicon[word])) for word in example.words}, stay)
-        graph = compile_graph(spelling, word_sequence(example.words))
-        path = recogniser.best_path(
-            graph._replace(model_state=tied[graph.model_state].astype(int)), example.features, _BEAM
-        )
-        spans = word_spans(list(spelling.chains), path.arcs)
-        return Alignment(graph.model_state[path.states], spans) if path.complete else None
-
-    return list(map(align, examples))
+def frames_per_phone(span: Span, lexicon: Pronunciations) -> float:
+    return (span.stop - span.start) / len(lexicon[span.word][0])
 
 
-def _untied(triphones: Triphones) -> Triphones:
-    table = triphones.states
-    return Triphones(triphones.phones, np.arange(table.size, dtype=np.uint32).reshape(table.shape))
+def _tokens(examples: Sequence[Example], paths: Sequence[Alignment | None], lexicon: Pronunciations) -> list[_Token]:
+    """Every word that was said alone, and a sample of the rest with fewer of the common and of the hurried ones."""
+    aligned = [(example, path) for example, path in zip(examples, paths, strict=True) if path and path.spans]
+    if not aligned:
+        raise FragdecError("every training example is shorter than its words' states")
+    counts = Counter(word for _, word in {(one.id, word) for one, _ in aligned for word in one.words})
+    usual = np.median([frames_per_phone(span, lexicon) for _, path in aligned for span in path.spans])
+    tokens, rng = [], np.random.default_rng(0)
+    for (id, features, _), (untied, spans) in aligned:
+        for index, span in enumerate(spans):
+            chance = min(_COMMON / counts[span.word], 1) ** 0.5 * min(frames_per_phone(span, lexicon) / usual, 1) ** 2
+            if len(spans) == 1 or rng.random() < chance:
+                frames = slice(*with_pauses(spans, index))
+                tokens.append(_Token(Example(id, features[frames], (span.word,)), untied[frames]))
+    return tokens
 
 
-def _flat_start(monophones: Triphones, lexicon: Pronunciations, example: Example) -> Alignment | None:
-    """The loud frames are shared evenly among the states, and the rest are silence."""
-    loudness, untied = example.features[:, 0], _untied(monophones)
-    if not len(loudness) or not example.words:
-        return None
-    spelt = np.concatenate([untied.spell(lexicon[word][0]) for word in example.words])
-    loud = np.flatnonzero(loudness >= loudness.min() + 0.25 * np.ptp(loudness))
-    states = np.full(len(loudness), SILENCE)
-    states[loud] = spelt[np.arange(len(loud)) * len(spelt) // len(loud)]
-    return Alignment(states, [])
+def _joined(tokens: Sequence[_Token]) -> tuple[np.ndarray, np.ndarray]:
+    return np.concatenate([one.example.features for one in tokens]), np.concatenate([one.untied for one in tokens])

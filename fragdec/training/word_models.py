@@ -19,13 +19,14 @@ from fragdec.search.recogniser import Recogniser
 from fragdec.training.discriminative import discriminate
 from fragdec.training.discriminative_marginals import discriminate_marginals
 from fragdec.training.example import Example
-from fragdec.training.gmm import fit_states
+from fragdec.training.gmm import fit_states, rounded
 from fragdec.training.hmms import FRAMES_PER_STATE, Alignment, align, aligned_frames, train_hmms
 
 TYPICAL_UTTERANCES = 300  # Enough to find the typical spectrum.
 _BACKGROUND_GAUSSIANS = 64
 _LEAST_DEVIATION_DB = 2.5
 _LEAST_DERIVATIVE_DEVIATION_DB = 1.5
+_STEP_DB = 0.25
 
 
 def fit_normalisation(speech: Iterable[Speech], front_end: FrontEnd) -> Normalisation:
@@ -75,13 +76,7 @@ def ratemap_mixtures(
     is_level = np.arange(features.shape[1]) < band_count(frames.shape[1])
     floor = np.where(is_level, _LEAST_DEVIATION_DB, _LEAST_DERIVATIVE_DEVIATION_DB) ** 2
     bands = discriminate_marginals(fit_states(features, states, state_count, gaussians, floor), features, states, floor)
-    return _rounded(spectral), _rounded(bands), _rounded(background)
-
-
-def _rounded(mixtures: GMMs) -> GMMs:
-    """Means to 0.25 dB and variances to 4 bits, which is far finer than they are known. It halves their file."""
-    fractions, exponents = np.frexp(mixtures.variances)
-    return GMMs(mixtures.weights, np.round(mixtures.means * 4) / 4, np.ldexp(np.round(fractions * 16) / 16, exponents))
+    return rounded(spectral, _STEP_DB), rounded(bands, _STEP_DB), rounded(background, _STEP_DB)
 
 
 def align_speech(model: Model, speech: Iterable[Speech]) -> Iterator[tuple[Speech, Alignment]]:

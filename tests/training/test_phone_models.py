@@ -7,10 +7,15 @@ from fragdec.frontend.cepstra import cepstral_features
 from fragdec.frontend.grid import FrontEnd
 from fragdec.models.grammar import word_loop
 from fragdec.models.lexicon import read_pronunciations
+from fragdec.resources import BUNDLED
 from fragdec.search.graph import compile_graph, word_spans
 from fragdec.search.recogniser import Recogniser
+from fragdec.training.adaptation import transformed_means
+from fragdec.training.discriminative import discriminate_phones
 from fragdec.training.example import Example
-from fragdec.training.phone_models import PhoneHmms, align_phones, train_phone_model
+from fragdec.training.gmm import Statistics
+from fragdec.training.phone_hmms import PhoneHmms, align_phones
+from fragdec.training.phone_models import train_phone_model
 from fragdec.training.state_tying import tie_states
 
 LEXICON = {word: [tuple(word)] for word in ("ab", "bc", "cda", "dc", "bad", "ac")} | {
@@ -31,7 +36,7 @@ def ratemap(pronunciations, rng):
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     rng, path = np.random.default_rng(0), tmp_path_factory.mktemp("phones") / "model.npz"
-    said = [tuple(rng.choice(list(LEXICON)[:-1], 3)) for _ in range(150)]
+    said = [tuple(rng.choice(list(LEXICON)[:-1], 3)) for _ in range(500)]
     examples = [Example(str(k), ratemap(words, rng), words) for k, words in enumerate(said)]
     train_phone_model(examples, LEXICON, ["ab"], FrontEnd(), LEVEL_ONLY, states=20, gaussians=2).save(path)
     return Model.load(path)
@@ -77,3 +82,43 @@ def test_the_tree_splits_where_context_matters_and_serves_unseen_contexts():
 def test_a_dictionary_loses_its_stress_and_comments(text_file):
     path = text_file("words.dict", "ZERO  Z IH1 R OW0\r\nzero(2) Z IY1 R OW0 # a note\nzero(3) Z IY2 R OW1\n")
     assert read_pronunciations(path) == {"zero": [("Z", "IH", "R", "OW"), ("Z", "IY", "R", "OW")]}
+
+
+def test_little_speech_is_tied_into_few_states():
+    rng = np.random.default_rng(0)
+
+    def states(utterances):
+        said = [tuple(rng.choice(list(LEXICON)[:-1], 1)) for _ in range(utterances)]
+        examples = [Example(str(k), ratemap(words, rng), words) for k, words in enumerate(said)]
+        return len(train_phone_model(examples, LEXICON, ["ab"], FrontEnd(), LEVEL_ONLY, gaussians=1).topology.stay)
+
+    assert states(20) == 1 + 3 * len("abcd") < states(600)
+
+
+def test_discriminative_training_makes_fewer_errors_on_fresh_words(model):
+    """The models are of one speaker, and this one says "b" much like "a"."""
+    rng, words = np.random.default_rng(0), ["bc", "ac", "bad", "cda"]
+
+    def token(word):
+        levels_db = ratemap([word], rng) * 0.45 + ratemap([word.replace("b", "a")], rng) * 0.55
+        return Example("", cepstral_features(levels_db), (word,))
+
+    def errors(mixtures):
+        graph, recogniser = compile_graph(topology, word_loop(words)), Recogniser(mixtures)
+        heard = [word_spans(words, recogniser.best_path(graph, one.features).arcs) for one in fresh]
+        return sum(tuple(span.word for span in own) != one.words for own, one in zip(heard, fresh, strict=True))
+
+    tokens, fresh = ([token(word) for word in words * count] for count in (40, 10))
+    topology = model.with_words({word: word for word in words}).topology
+    hmms = PhoneHmms(model.triphones, model.topology.stay, model.cepstral)
+    assert errors(discriminate_phones(hmms, LEXICON, tokens, 8, np.full(39, 0.1))) < errors(model.cepstral) / 2
+
+
+def test_adaptation_carries_a_known_transform_to_phones_that_were_never_said():
+    english, rng = Model.load(BUNDLED / "english.npz"), np.random.default_rng(0)
+    mixtures, (states, _, features) = english.cepstral, english.cepstral.means.shape
+    truth = mixtures.means @ (np.eye(features) + np.eye(features, k=1) / 8) + 2
+    counts = 400 * mixtures.weights * (rng.random(states) < 0.3)[:, None]
+    found = transformed_means(mixtures, Statistics(counts, counts[..., None] * truth, np.zeros(0)))
+    unseen = ~counts.any(axis=1)
+    assert np.abs(found - truth)[unseen].mean() < 0.05 * np.abs(mixtures.means - truth)[unseen].mean()

@@ -10,9 +10,10 @@ from fragdec.corpora import catalogue
 from fragdec.corpora.manifest import load_manifest
 from fragdec.corpora.sources import Source
 from fragdec.corpora.strings import Speech
+from fragdec.experiments.cache import file_digest
 from fragdec.experiments.run import Run
 from fragdec.formats.utterance import Utterance
-from fragdec.models.lexicon import Pronunciations
+from fragdec.models.lexicon import Pronunciations, read_pronunciations
 from fragdec.models.model import BUNDLED_MODEL, Model
 from fragdec.progress import log
 from fragdec.training.corpus import adapt_to_utterances, train_on_utterances
@@ -21,23 +22,26 @@ from fragdec.training.digit_material import (
     aligned_speech,
     corpus_lexicon,
     digit_tokens,
-    train_english,
     training_speech,
 )
 from fragdec.training.digit_strings import train_digit_model
+from fragdec.training.english import train_english
+from fragdec.vocabulary import Lexicon
 
 _CREDIT = {
     "speech": "The training splits of {corpora}",
     "noise": "The training splits of ESC-10 (Piczak, CC BY 3.0) and of the speech corpora, and generated sounds",
 }
-_PHONE_KEYS = {"corpora", "all_commands", "phone_states", "gaussians"}
+_PHONE_KEYS = {"corpora", "all_commands", "phone_states", "gaussians", "discriminative_rounds"}
 
 
 def model_path(run: Run) -> Path:
     if not run.recipe.training.words:
         return run.recipe.model or BUNDLED_MODEL
     if (corpus := run.dataset.speech("train")) != "digits":
-        return run.cached("model.npz", [corpus, run.recipe.training], partial(_train_on_corpus, run))
+        lexicon = _corpus_dictionary(run) if run.recipe.training.phones else None
+        depends_on = [corpus, run.recipe.training, lexicon and file_digest(lexicon)]
+        return run.cached("model.npz", depends_on, partial(_train_on_corpus, run, lexicon))
     return run.cached("digits.npz", digit_settings(run), partial(_train_digits, run))
 
 
@@ -63,9 +67,7 @@ def speaker_model_paths(run: Run, most_utterances: int | None) -> dict[str, Path
 
 
 def digit_settings(run: Run) -> dict[str, Any]:
-    return run.recipe.training.model_dump(
-        include=_PHONE_KEYS | {"strings", "degraded_share", "children", "discriminative_rounds"}
-    )
+    return run.recipe.training.model_dump(include=_PHONE_KEYS | {"strings", "degraded_share", "children"})
 
 
 @lru_cache(1)
@@ -106,7 +108,8 @@ def _speech(run: Run) -> list[Speech]:
 def _train_english(run: Run, path: Path) -> None:
     log.info("Training the phone models")
     training = run.recipe.training
-    model = train_english(_speech(run), training_lexicon(run), training.phone_states, training.gaussians, run.workers)
+    sizes = training.phone_states, training.gaussians, training.discriminative_rounds
+    model = train_english(_speech(run), training_lexicon(run), *sizes, run.seed, run.workers)
     replace(model, provenance=provenance(run, "speech")).save(path)
 
 
@@ -119,8 +122,17 @@ def _train_digits(run: Run, path: Path) -> None:
     replace(model, provenance=provenance(run, "speech")).save(path)
 
 
-def _train_on_corpus(run: Run, path: Path) -> None:
-    log.info("Training the word models")
+def _corpus_dictionary(run: Run) -> Path:
+    return run.recipe.lexicon or catalogue.dictionary("an4" if run.recipe.corpus.name == "an4" else "cmudict")
+
+
+def _train_on_corpus(run: Run, lexicon: Path | None, path: Path) -> None:
+    log.info("Training the %s models", "phone" if lexicon else "word")
     settings = run.recipe.training.model_dump(include={"gaussians", "copies", "discriminative_rounds"})
+    if lexicon:
+        settings |= {
+            "lexicon": Lexicon(lexicon, read_pronunciations(lexicon)),
+            "states": run.recipe.training.phone_states,
+        }
     model = train_on_utterances(training_utterances(run), run.recipe.front_end, run.workers, seed=run.seed, **settings)
     model.save(path)

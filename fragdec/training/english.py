@@ -1,0 +1,101 @@
+"""The bundled phone models. They learn from sentences, and from words that are made to sound as if said alone."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from fragdec.batch import ALONE, Workers
+from fragdec.corpora.strings import Speech, active_rms, join, seeded
+from fragdec.cues.normalisation import Normalisation
+from fragdec.formats.word_maps import DIGITS
+from fragdec.frontend.cepstra import cepstral_features
+from fragdec.frontend.grid import FRAMES_PER_S, FrontEnd, frames_in
+from fragdec.models.lexicon import Pronunciations
+from fragdec.models.model import Model
+from fragdec.training.children import stretch
+from fragdec.training.digit_strings import degrade
+from fragdec.training.example import Example
+from fragdec.training.hmms import Alignment
+from fragdec.training.perturbation import log_uniform, perturb
+from fragdec.training.phone_hmms import align_phones, rough_hmms
+from fragdec.training.phone_models import frames_per_phone, train_phone_model, with_pauses
+from fragdec.training.word_models import TYPICAL_UTTERANCES, clean_levels_db, fit_normalisation
+
+_LONE_SHARE = 0.26  # As many lone words are made as this share of the words spoken.
+_PAUSE = frames_in(0.08)
+_FADE_S = 0.02
+_LONE_FRAMES_PER_PHONE = (10, 17)  # In a word of up to three phones. Longer words are said faster.
+_MOST_STRETCH = 1.7
+_DEGRADED_SHARE = 0.2
+
+
+class _Cut(NamedTuple):
+    speech: Speech
+    frames_per_phone: float
+    phones: int
+
+
+def train_english(
+    speech: Sequence[Speech],
+    lexicon: Pronunciations,
+    states: int,
+    gaussians: int,
+    discriminative_rounds: int,
+    seed: int,
+    workers: Workers = ALONE,
+) -> Model:
+    """Phone models, whose first vocabulary is the digits."""
+    front_end, said = FrontEnd(), {word: lexicon[word] for one in speech for word in one.words}
+    normalisation = fit_normalisation(speech[:: 1 + len(speech) // (TYPICAL_UTTERANCES + 1)], front_end)
+    rows = [Example(one.id, clean_levels_db(one, front_end, normalisation), one.words) for one in speech]
+    examples = [row._replace(features=cepstral_features(row.features)) for row in rows]
+    aligner = rough_hmms(examples, said, states, workers)
+    cuts = list(_cut_words(speech, align_phones(aligner, said, examples, workers), said, seeded(seed, "lone words")))
+    del examples
+    rows += workers.map(lambda: seed, partial(_lone_word, front_end, normalisation), cuts, "Making lone words")
+    sizes = states, gaussians, discriminative_rounds
+    return train_phone_model(rows, lexicon, sorted(DIGITS), front_end, normalisation, *sizes, workers, aligner)
+
+
+def _cut_words(
+    speech: Sequence[Speech], paths: Sequence[Alignment | None], lexicon: Pronunciations, rng: np.random.Generator
+) -> Iterator[_Cut]:
+    """A word is drawn more often if it is like a lone one already: short, slow and beside a pause. So is a rare one."""
+    counts = Counter((one.corpus, word) for one in speech for word in one.words)
+    places = [
+        (one, path.spans, k) for one, path in zip(speech, paths, strict=True) if path for k in range(len(path.spans))
+    ]
+    weights = np.zeros(len(places))
+    for place, (one, spans, k) in enumerate(places):
+        (word, start, stop), pauses = spans[k], with_pauses(spans, k, _PAUSE)
+        weights[place] = (
+            min(20 / counts[one.corpus, word], 1) ** 0.5
+            * min(max((frames_per_phone(spans[k], lexicon) - 4) / 7, 0.02), 1) ** 2
+            * min(4 / len(lexicon[word][0]), 1)
+            * (2 if k == 0 or start - pauses[0] == _PAUSE else 1)
+            * (2.5 if pauses[1] - stop == _PAUSE else 1)
+            * (0.5 if one.corpus == "speechocean762" else 1)  # Learners are slow, and often say other phones.
+        )
+    for number, place in enumerate(rng.choice(len(places), int(_LONE_SHARE * len(places)), p=weights / weights.sum())):
+        one, spans, k = places[place]
+        start, stop = np.array(with_pauses(spans, k)) * (one.sample_rate // FRAMES_PER_S)
+        cut = replace(one, id=f"lone-{number:06d}", words=(spans[k].word,), samples=one.samples[start:stop])
+        yield _Cut(cut, frames_per_phone(spans[k], lexicon), len(lexicon[spans[k].word][0]))
+
+
+def _lone_word(front_end: FrontEnd, normalisation: Normalisation, seed: int, cut: _Cut) -> Example:
+    """Slowed, set between pauses, and given another voice, microphone and sometimes a poor channel."""
+    speech, rate, rng = cut.speech, cut.speech.sample_rate, seeded(seed, cut.speech.id)
+    ramp = np.minimum(np.arange(len(speech.samples), dtype=np.float32) / (_FADE_S * rate), 1)
+    samples = speech.samples * ramp * ramp[::-1]
+    slower = log_uniform(rng, *_LONE_FRAMES_PER_PHONE) * min(3 / cut.phones, 1) ** 0.4 / cut.frames_per_phone
+    if slower > 1:
+        samples = stretch(samples, rate, min(slower, _MOST_STRETCH))
+    speech = perturb(join(speech.id, [replace(speech, samples=samples / active_rms(samples, rate))], rng), rng)
+    if rng.random() < _DEGRADED_SHARE:
+        speech = replace(speech, samples=degrade(speech.samples, rate, rng))
+    return Example(speech.id, clean_levels_db(speech, front_end, normalisation), speech.words)
