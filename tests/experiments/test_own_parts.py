@@ -170,8 +170,9 @@ def test_the_quick_an4_recipe_learns_its_vocabulary_at_16_khz(corpora, fragdec_c
     model = Model.load(folder / "model.npz")
     vocabulary = {word for utterance in catalogue.speech("an4", "train") for word in utterance.words}
     assert model.front_end.sample_rate == 16000
-    assert set(model.topology.words) == {arc.word for arc in read_jsgf(RECIPES / "an4.jsgf").arcs} == vocabulary
-    assert Decoder(model).pipeline.settings == Decoder(model, mask="cues").pipeline.settings
+    assert model.triphones
+    assert set(model.topology.words) == vocabulary < {arc.word for arc in read_jsgf(RECIPES / "an4.jsgf").arcs}
+    assert Decoder(model).pipeline.settings == Decoder(model, mask="general").pipeline.settings
     rows = csv.DictReader((folder / "counts.csv").read_text().splitlines())
     clean = next(row for row in rows if row["system"] == "cues, fragments")
     assert sum(int(clean[kind]) for kind in ("substitutions", "deletions", "insertions")) < int(clean["words"]) / 2
