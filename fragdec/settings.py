@@ -56,6 +56,7 @@ class Settings:
     direction_prior: NonNegative = 5.0  # With two microphones, the weight in P(S | Y) of a strange direction.
     speech_log_odds: float = 1.0  # The speech label raises a fragment's mean log odds at least this high,
     noise_log_odds: float = -1.0  # and the noise label sinks them at least this low.
+    noise_depth_db: Annotated[float, 0, 20] = 0.0  # The speech lies so much deeper under a fragment in doubt.
     prior_weight: NonNegative = 4.0  # On log P(S | Y).
     speech_bonus: float = 0.0  # For each cell that is labelled speech.
     certainty: Limit = 2.1  # A fragment whose log odds under P(S | Y) pass this takes its label without a search.

@@ -20,6 +20,8 @@ from fragdec.search.recursion import SharedTable
 from fragdec.search.viterbi import BestPath, Search
 from fragdec.stages import stage
 
+_WIDER = 2.0  # A voice that is behind needs time to make up for a swap.
+
 
 class Slices(NamedTuple):
     """Each is searched as a fragment, whose label says which voice is meant. It is open for a frame of the next."""
@@ -60,13 +62,18 @@ class TwoVoices(NamedTuple):
         return cls(slices, scores, *voice_features(scene, evidence, start + slices.schedule.start))
 
     def best_path(
-        self, graph: Graph, weights: Weights, tokens: np.ndarray | None = None, must_end: bool = True
+        self,
+        graph: Graph,
+        weights: Weights,
+        beam: float = np.inf,
+        tokens: np.ndarray | None = None,
+        must_end: bool = True,
     ) -> BestPath:
         """Its labels are true where the second voice is the target's."""
         choice, swap = (weighted_sum(own, weights | {"bias": 0.0}) for own in (self.choice, self.swap))
         swap_terms = np.append(0, np.minimum(swap[1:], 0))
         table, search = SharedTable(self.scores, self.slices.rows, swap_terms[self.slices.swaps]), Search(graph, tokens)
-        search.advance(table, self.slices.schedule, choice)
+        search.advance(table, self.slices.schedule, choice, beam)
         return search.finish() if must_end else search.best_path()
 
 
@@ -77,6 +84,7 @@ def target_voice(
     """The evidence for the voice that the search follows from its `tokens`. With no `weights`, that is the louder."""
     scene, start = block.scene, block.searched.start
     if weights and has_two_voices(scene, evidence):
-        second = TwoVoices.of(acoustic, scene, evidence, start).best_path(graph, weights, tokens, block.is_last).labels
+        voices, beam = TwoVoices.of(acoustic, scene, evidence, start), _WIDER * acoustic.settings.beam
+        second = voices.best_path(graph, weights, beam, tokens, block.is_last).labels
         evidence = evidence.exchanged(np.pad(second.repeat(SLICE_FRAMES), (start, 0), "edge")[: scene.shape[0]])
     return evidence.of_sources(lambda values: values[:1])

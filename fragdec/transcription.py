@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from fragdec.acoustic.gaussians import Packed
 from fragdec.blocks import Block
 from fragdec.confidence.features import Rival, frame_measures, rival_for, word_features
+from fragdec.confidence.phones import Phones
 from fragdec.confidence.verifier import bundled_phones, bundled_verifier
 from fragdec.explanation import DecodedBlock, Explanation, moved
 from fragdec.formats.words import Word
@@ -45,7 +45,7 @@ class Hypothesis:
 
 
 class Transcription:
-    def __init__(self, talkers: int, duration_s: float, phones: Callable[[], Packed] = bundled_phones):
+    def __init__(self, talkers: int, duration_s: float, phones: Callable[[], Phones] = bundled_phones):
         self._duration_s, self._phones, self._crowded = duration_s, phones, False
         self._last_words = [PAUSE] * talkers
         self._parts: list[list[tuple[np.ndarray, np.ndarray, list[Fragment]]]] = [[] for _ in range(talkers)]
@@ -59,7 +59,7 @@ class Transcription:
             measures = np.zeros((0, 0), np.float32)
             if len(words):
                 self._last_words[k], rival = words[block.searched.stop - 1], rival_for(explanation)
-                phones = self._phones() if rival is Rival.PHONES else None
+                phones = self._phones() if rival in (Rival.GENERAL, Rival.PHONES) else None
                 measures = frame_measures(explanation, words, rival, phones)[block.searched]
             self._parts[k].append((path.arcs, measures, self._boxes(block, explanation)))
         self._crowded |= decoded.analysis.segregations.crowded

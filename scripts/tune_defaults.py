@@ -39,7 +39,8 @@ TYPED = {  # The phone models, under each grammar.
     name: SystemFiles(BUNDLED / "english.npz", grammar=RECIPES / f"{name}.jsgf") for name in ("commands", "an4")
 }
 SEARCHED_BY_DEFAULT = ("learned", "general", "cues")  # They get the larger budget.
-FOR_WORDS = ("word_penalty", "filler_cost")
+FOR_WORDS = ("word_penalty", "filler_cost", "spectral_weight", "cepstral_weight")
+WIDEST_BEAM = 500.0  # With no beam, nothing would limit the live states of a large vocabulary.
 WIDE_BEAM = 100.0  # So that the weights are not fitted to what a narrow one prunes.
 
 
@@ -123,7 +124,7 @@ def tuned(table: str, method: Method, digits: bool, start: Values, decodes: int,
     beam, cost = narrowest_beam(score, len(trials), values)
     wers = f"{before.rate_percent:.1f} | {after.rate_percent:.1f}"
     print(f"| {table} | {method} | {'digits' if digits else 'words'} | {wers} | {beam:g} | {cost:.2f} |", end="")
-    return start | {name: values[name] for name in steps} | {"beam": beam}
+    return start | {name: values[name] for name in steps} | {"beam": min(beam, WIDEST_BEAM)}
 
 
 def tune_table(table: str, defaults: Defaults, decodes: int, scale: float) -> Defaults:
@@ -134,7 +135,7 @@ def tune_table(table: str, defaults: Defaults, decodes: int, scale: float) -> De
             field, started = method if digits else f"{method}_words", time.process_time()
             start = asdict(defaults.settings(method))
             if not digits:
-                start |= {name: getattr(getattr(defaults, field), name) for name in ("filler_cost", "min_confidence")}
+                start |= {name: getattr(getattr(defaults, field), name) for name in (*FOR_WORDS, "min_confidence")}
             values = tuned(table, method, digits, start, budget if digits else decodes // 3, scale)
             defaults = defaults._replace(**{field: Settings(**values)})
             print(f" {time.process_time() - started:.0f} |", flush=True)

@@ -220,6 +220,17 @@ def test_separate_writes_each_talker_and_the_rest(fragdec_command, mixture_file,
     assert (tmp_path / "mix.png").stat().st_size > 20_000
 
 
+def test_the_bundled_model_separates_each_talker_from_the_other(two, pairs):
+    gains_db = []
+    for pair in pairs:
+        tracks = apart(pair)
+        parts = [own.speech for own in two.separate(tracks.sum(0), 8000)]
+        likeness = np.corrcoef([*parts, tracks.sum(0)], tracks)[:3, 3:] ** 2
+        si_sdr_db = 10 * np.log10(likeness / (1 - likeness))
+        gains_db.append(max(si_sdr_db[:2].trace(), si_sdr_db[1::-1].trace()) / 2 - si_sdr_db[2].mean())
+    assert np.mean(gains_db) >= 3
+
+
 def test_no_input_is_overwritten(fragdec_command, mixture_file, models):
     recording = mixture_file.rename(mixture_file.with_name("mix-2.wav"))
     for arguments in (

@@ -15,6 +15,7 @@ from fragdec.scene import Scene
 from fragdec.settings import Settings
 from fragdec.stages import stage
 
+_FADE_DB = 20.0  # Over so much above the models' floor, a fragment's depth fades to nothing.
 _GLIMPSE_CELLS = 2
 _NEAR_A_GLIMPSE = frames_in(0.51)
 
@@ -44,6 +45,9 @@ def observe(
         hidden_db[pause] = seen_db[pause] = -DEPTH_DB
     else:
         hidden_db = relative_db(scene.ratemap - evidence.depth_db, level_db)
+    if settings.noise_depth_db:  # A fragment that is taken for speech still shapes what is expected under it.
+        doubtful = proposal.fragments.paint(proposal.searched | (proposal.log_odds < 0))
+        hidden_db -= settings.noise_depth_db * doubtful * np.clip((hidden_db + DEPTH_DB) / _FADE_DB, 0, 1)
     return Observation(evidence, level_db, proposal, seen_db, hidden_db, masks[0], masks[1:])
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from fragdec.acoustic.gaussians import Packed, best_log_densities
 from fragdec.confidence.measures import sound_measures, window_means
+from fragdec.confidence.phones import Phones, phone_measures
 from fragdec.explanation import Explanation
 from fragdec.formats.word_maps import DIGITS
 from fragdec.frontend.cepstra import cepstral_features
@@ -27,33 +28,38 @@ class Rival(Enum):
     """What stands for all other speech, for a word to be weighed against."""
 
     NETWORK = "network"  # The head of the digits' mask network.
+    GENERAL = "general"  # The head of the general network, beside the phone models.
     PHONES = "phones"  # The phone models, if they can score the model's cepstra.
     NONE = "none"
 
 
-_RIVALS_MEASURES = {Rival.NETWORK: 8, Rival.PHONES: 2, Rival.NONE: 0}  # They come last.
+_RIVALS_MEASURES = {Rival.NETWORK: 8, Rival.GENERAL: 9, Rival.PHONES: 2, Rival.NONE: 0}  # They come last.
 
 
 def rival_for(explanation: Explanation) -> Rival:
     model = explanation.acoustic.model
     if explanation.evidence.words is not None and DIGITS.issuperset(model.topology.words):
         return Rival.NETWORK
-    return Rival.PHONES if model.cepstral and model.front_end == FrontEnd() else Rival.NONE
+    if not model.cepstral or model.front_end != FrontEnd():
+        return Rival.NONE
+    return Rival.PHONES if explanation.evidence.phones is None else Rival.GENERAL
 
 
-def frame_measures(explanation: Explanation, words: np.ndarray, rival: Rival, phones: Packed | None) -> np.ndarray:
+def frame_measures(explanation: Explanation, words: np.ndarray, rival: Rival, phones: Phones | None) -> np.ndarray:
     """(frames, measures), from each frame's word number or PAUSE. The first says whether the frame was scored.
 
     All of them are 0 in silence, so that the ends of a recording look like a pause.
     """
     in_word = words != PAUSE
     scored = _STRIDE * in_word[::_STRIDE].nonzero()[0]
-    scores = _scores(explanation, scored, words[scored], phones if rival is Rival.PHONES else None)
+    scores = _scores(explanation, scored, words[scored], phones.packed if phones else None)
     by_frame = np.zeros((len(words), 1 + len(scores)), np.float32)
     by_frame[scored, 0], by_frame[scored, 1:] = 1, np.array(scores).T.clip(-_WORST_SCORE, _WORST_SCORE) / 10
     parts = [by_frame[:, :4], sound_measures(explanation, in_word), by_frame[:, 4:]]
     if rival is Rival.NETWORK:
         parts.append(_posteriors(explanation, words))
+    if phones and rival is Rival.GENERAL:
+        parts.append(phone_measures(explanation, in_word, phones))
     return np.concatenate(parts, axis=1, dtype=np.float32)
 
 

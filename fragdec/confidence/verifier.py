@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fragdec.acoustic.gaussians import Packed, pack_for_densities
 from fragdec.confidence.features import Rival
+from fragdec.confidence.phones import Phones
 from fragdec.formats.archive import read_archive, write_archive
 from fragdec.formats.word_maps import DIGITS
 from fragdec.masks.evidence import sigmoid
@@ -17,7 +17,7 @@ from fragdec.resources import BUNDLED
 
 BUNDLED_VERIFIER = BUNDLED / "verifier.npz"
 BUNDLED_PHONES = BUNDLED / "english.npz"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _FURTHEST_DEVIATIONS = 5.0  # A model unlike any in training must not be judged by extrapolation.
 
 
@@ -70,5 +70,5 @@ def bundled_verifier() -> Verifier:
 
 
 @cache
-def bundled_phones() -> Packed:
-    return pack_for_densities(Model.load(BUNDLED_PHONES).cepstral)
+def bundled_phones() -> Phones:
+    return Phones(Model.load(BUNDLED_PHONES))

@@ -7,8 +7,9 @@ from fragdec.experiments.cache import array_digest, digest, file_digest
 from fragdec.experiments.recognition import LoadedSystem, SystemConfig, SystemFiles
 from fragdec.experiments.run import Run
 from fragdec.experiments.schema.systems import System, TwoTalkerSystem
-from fragdec.experiments.trained.auxiliary import baseline_path, exemplars_path, weights_path
+from fragdec.experiments.trained.auxiliary import baseline_path, exemplars_path
 from fragdec.experiments.trained.networks import general_path, network_path
+from fragdec.experiments.trained.priors import weights_path
 from fragdec.experiments.trained.words import model_path, speaker_model_paths
 from fragdec.experiments.trials import Condition
 from fragdec.masks.folder import MaskFolder

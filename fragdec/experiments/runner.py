@@ -21,8 +21,9 @@ from fragdec.experiments.jobs import exhibit, run_jobs
 from fragdec.experiments.recipe import Recipe
 from fragdec.experiments.recognition import SystemConfig, load_systems
 from fragdec.experiments.run import Run
-from fragdec.experiments.trained.auxiliary import exemplars_path, verifier_path, weights_path
+from fragdec.experiments.trained.auxiliary import exemplars_path, verifier_path
 from fragdec.experiments.trained.networks import general_path, network_path
+from fragdec.experiments.trained.priors import weights_path
 from fragdec.experiments.trained.words import english_path, model_path
 from fragdec.formats.files import write_atomically, write_lines
 from fragdec.models.jsgf import read_jsgf

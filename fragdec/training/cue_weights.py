@@ -1,6 +1,6 @@
 """Fit the cues' weights on training mixtures: for the `cues` mask, for grouping, and for P(S | Y)."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -70,19 +70,14 @@ def fit_cell_weights(scenes: Sequence[Labelled], settings: Settings, seed: int) 
 
 
 def fit_prior(
-    scenes: Sequence[Labelled],
-    estimate: Callable[[Scene], Evidence],
-    weights: CueWeights,
-    settings: Settings,
-    without: Collection[str] = (),
+    scenes: Sequence[Labelled], estimate: Callable[[Scene], Evidence], weights: CueWeights, settings: Settings
 ) -> Weights:
-    """A fragment is speech if most of its cells are. The features in `without` get no weight."""
+    """A fragment is speech if most of its cells are. Training through the search starts from this."""
     rows = []
     for scene, oracle in scenes:
         evidence = estimate(scene)
         fragments = Grouping(weights, settings)(scene, evidence, evidence.levels_db(scene, [LEVEL_ONLY]))
         features = fragment_features(scene, evidence.speech[0], fragments)
-        features |= {name: np.zeros(len(fragments)) for name in without}
         rows.append(_Rows(features, fragments.means(oracle) > 0.5, np.sqrt(fragments.sizes / 100)))
     return _fit(rows)
 

@@ -34,6 +34,7 @@ _HARDSHIPS = ("loud sound", "loud word", "room", "narrow", "clipped", "coded")
 _SPARED_SHARE = 0.45  # Of the plainer scenes, those that are spared every hardship.
 _CLEAN_IN_HARDSHIP = 0.3
 _QUIETER_IN_HARDSHIP_DB = 4.0
+_READER_SHARE = 0.2
 _FAINT_NOISE_SHARE = 0.35  # Of the clean scenes, as few rooms are silent.
 # Strings and sounds cost more to make than to mix, so each block of scenes draws on a few.
 _BLOCK_SCENES = 360
@@ -73,6 +74,16 @@ class SceneMaker:
             silence = TrainingScene.silent(int(rng.integers(10, 80)))
             scene = end_to_end(silence, scene, silence)
         return scene
+
+    def digits_in_noise(self, index: int) -> TrainingScene:
+        """A plain string in one sound, which is a reader's voice more often than in `scene`."""
+        rng, block = seeded(self._seed, "digits in noise", index), index // _BLOCK_SCENES
+        scene = self._string(block * _BLOCK_STRINGS + int(rng.integers(_BLOCK_STRINGS)), True)[0]
+        kind, sound = self._sound(block * _BLOCK_SOUNDS + int(rng.integers(_BLOCK_SOUNDS)))
+        if kind == "digits" or rng.random() < _READER_SHARE:
+            sound = self.interference.draw(len(scene.speech), rng, "reader")[1]
+        noise = stretch(sound, len(scene.speech), rng) * np.float32(10 ** (-rng.uniform(0, 12) / 20))
+        return replace(scene, noise=noise).louder(-30)
 
     def _one_foreground(self, block: int, rng: np.random.Generator) -> TrainingScene:
         kind = str(rng.choice(list(_FOREGROUNDS), p=list(_FOREGROUNDS.values())))

@@ -11,10 +11,12 @@ from fragdec.corpora.strings import Speech, join
 from fragdec.cues.normalisation import LEVEL_ONLY
 from fragdec.formats.word_maps import DIGITS
 from fragdec.masks.network import FRONT_END
+from fragdec.models.lexicon import Pronunciations
 from fragdec.models.model import Model
 from fragdec.training.digit_material import Aligned, cut_words
 from fragdec.training.example import Example
 from fragdec.training.perturbation import perturb
+from fragdec.training.scene_material import SceneMaterial
 from fragdec.training.scenes import SceneMaker
 from fragdec.training.training_scene import HOP, RATE, UNKNOWN_STATE, TrainingScene
 from fragdec.training.word_models import clean_levels_db, fit_normalisation, train_model
@@ -37,6 +39,16 @@ def small_word_model(sentences: Sequence[Aligned], rng: np.random.Generator) -> 
     common = sorted(word for word, count in counts.items() if count >= _LEAST_EXAMPLES and word not in DIGITS)
     words = set(rng.permutation(common)[: rng.choice([4, 8, 12, 20, 40])].tolist())
     return _trained([token for one, spans in sentences for token in cut_words(one, spans, words.__contains__)], rng)
+
+
+def typed_model(phones: Model, lexicon: Pronunciations, material: SceneMaterial, rng: np.random.Generator) -> Model:
+    """Of most digits, since scenes say few other words singly, and some of AN4's words. Scenes may say any command."""
+    commands = {word for one in material.commands.clips for word in one.words}
+    spelt = {word for one, _ in material.sentences if one.corpus == "an4" for word in one.words} - DIGITS - commands
+    words = [*rng.permutation(sorted(DIGITS))[: rng.choice([5, 8, 11, 11])], *rng.permutation(sorted(spelt))]
+    return phones.with_words(
+        {str(word): lexicon[word][0] for word in words[: rng.choice([1, 2, 3, 5, 8, 11, 11, 14, 30])]}
+    )
 
 
 def sentence_scene(maker: SceneMaker, model: Model, rng: np.random.Generator, holds_words: bool) -> TrainingScene:

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fragdec.acoustic.gaussians import pack_for_densities
 from fragdec.batch import ALONE, Workers
 from fragdec.confidence.features import Rival, without_the_rival
+from fragdec.confidence.phones import Phones
 from fragdec.confidence.verifier import Perceptron, Verifier, standardised
 from fragdec.corpora.strings import seeded
 from fragdec.decoder import BaseDecoder, Decoder, TwoTalkerDecoder
@@ -19,6 +19,7 @@ from fragdec.formats.word_maps import DIGIT_WORD_MAP
 from fragdec.masks.network import Network
 from fragdec.masks.weights import CueWeights
 from fragdec.models.grammar import Arc, Grammar
+from fragdec.models.lexicon import Pronunciations
 from fragdec.models.model import Model
 from fragdec.progress import track
 from fragdec.recording import open_recording
@@ -26,24 +27,30 @@ from fragdec.scene import OracleScene
 from fragdec.search.graph import Span
 from fragdec.training.scene_material import SceneMaterial
 from fragdec.training.scenes import SceneMaker
-from fragdec.training.small_models import sentence_scene, small_digit_model, small_word_model
+from fragdec.training.small_models import sentence_scene, small_digit_model, small_word_model, typed_model
 from fragdec.training.training_scene import TrainingScene
 from fragdec.transcription import Transcription
 
 # Shares of the scenes, by the model and the mask that decode them.
 _SYSTEMS = {
-    ("digits", "learned"): 0.5,
-    ("small", "learned"): 0.08,
-    ("digits", "cues"): 0.09,
-    ("small", "cues"): 0.11,
-    ("words", "cues"): 0.09,
-    ("digits", "oracle"): 0.03,
-    ("digits", "soft"): 0.02,
-    ("digits", "none"): 0.03,
-    ("digits", "two talkers"): 0.05,
+    ("digits", "learned"): 0.39,
+    ("small", "learned"): 0.06,
+    ("typed", "general"): 0.14,
+    ("words", "general"): 0.07,
+    ("small", "general"): 0.05,
+    ("digits", "general"): 0.03,
+    ("digits", "cues"): 0.06,
+    ("small", "cues"): 0.05,
+    ("words", "cues"): 0.04,
+    ("typed", "cues"): 0.02,
+    ("digits", "oracle"): 0.02,
+    ("digits", "soft"): 0.015,
+    ("digits", "none"): 0.02,
+    ("digits", "two talkers"): 0.035,
 }
 _MOST_WORD_MODELS = 5
 _FIXED_SHARE, _FORCED_SHARE, _SILENT_SHARE, _SENTENCE_SHARE = 0.2, 0.06, 0.005, 0.1
+_TYPED_SENTENCE_SHARE = 0.25
 _NO_SPEECH_SHARE, _NO_SPEECH = 0.05, ("music", "music", "tones", "recorded", "hiss")
 _UNITS, _MEMBERS, _EPOCHS, _WEIGHT_DECAY = 16, 2, 20, 0.3
 
@@ -52,9 +59,10 @@ class Bundle(NamedTuple):
     """What the verifier will be used with."""
 
     model: Model
-    network: Network
+    networks: dict[str, Network]
     weights: CueWeights
     phones: Model
+    lexicon: Pronunciations
 
 
 class Judged(NamedTuple):
@@ -71,13 +79,14 @@ def train_verifier(
 
 
 def small_models(bundle: Bundle, material: SceneMaterial, seed: int, count: int) -> dict[str, list[Model]]:
-    """So many of other words, and twice as many of digits."""
+    """So many of other words, twice as many of digits, and more of typed words, which need no training."""
     rngs = (seeded(seed, "small model", k) for k in track(range(3 * count), "Training small models", 3 * count))
     small = [small_digit_model(material.digits.cut, next(rngs)) for _ in range(2 * count)]
     return {
         "digits": [bundle.model],
         "small": small,
         "words": [small_word_model(material.sentences, rng) for rng in rngs],
+        "typed": [typed_model(bundle.phones, bundle.lexicon, material, seeded(seed, k)) for k in range(8 * count)],
     }
 
 
@@ -94,10 +103,7 @@ def judge_words(
 class _Judge:
     def __init__(self, bundle: Bundle, models: dict[str, list[Model]], material: SceneMaterial, seed: int):
         self._bundle, self._models, self._seed = bundle, models, seed
-        self._maker, self._phones = (
-            SceneMaker(bundle.model, material, seed + 7),
-            pack_for_densities(bundle.phones.cepstral),
-        )
+        self._maker, self._phones = SceneMaker(bundle.model, material, seed + 7), Phones(bundle.phones)
         self._decoder = cache(self._make_decoder)
 
     def __call__(self, index: int) -> list[tuple[Rival, Judged]]:
@@ -128,6 +134,8 @@ class _Judge:
             silent = TrainingScene.silent(int(rng.integers(150, 500)))
             sound = self._maker.interference.draw(len(silent.noise), rng, _NO_SPEECH[rng.integers(len(_NO_SPEECH))])[1]
             return replace(silent, noise=sound).louder(-30)
+        if kind == "typed" and rng.random() < _TYPED_SENTENCE_SHARE:
+            return sentence_scene(self._maker, model, rng, holds_words=True)
         if kind == "words" or rng.random() < _SENTENCE_SHARE:
             return sentence_scene(self._maker, model, rng, holds_words=kind == "words" and rng.random() < 0.8)
         if mask == "two talkers" and rng.random() < 0.8:
@@ -141,14 +149,14 @@ class _Judge:
         grammar = Grammar(arcs, {forced: 0.0}) if forced else None
         if mask == "two talkers":
             return TwoTalkerDecoder(model, method=method, grammar=grammar)
-        chosen, weights = self._bundle.network if mask == "learned" else mask, self._bundle.weights
+        chosen, weights = self._bundle.networks.get(mask, mask), self._bundle.weights
         return Decoder(model, mask=chosen, method=method, grammar=grammar, weights=weights, allow_oracles=True)
 
 
 def fit_verifier(train: dict[Rival, Judged], dev: dict[Rival, Judged], seed: int) -> Verifier:
     """A rival knows its training speech too well. So dev weighs perceptrons that read it against some that do not."""
     perceptrons = {}
-    for rival in (Rival.NETWORK, Rival.PHONES):
+    for rival in (Rival.NETWORK, Rival.GENERAL, Rival.PHONES):
         shared = without_the_rival(rival, train[rival].features.shape[1])
         informed, blind = (_fit(train[rival], columns, seed) for columns in (np.ones_like(shared), shared))
         perceptrons[rival] = _calibrated([informed, blind], dev[rival])

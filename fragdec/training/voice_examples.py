@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fragdec.confidence.phones import phone_classes
 from fragdec.corpora.mixing import stretch
 from fragdec.corpora.strings import Speech, seeded
 from fragdec.frontend.decibels import SILENT_DB, to_db, to_power
-from fragdec.masks.evidence import PHONE_CLASSES
 from fragdec.models.lexicon import Pronunciations
 from fragdec.models.model import Model
-from fragdec.models.topology import SILENCE
 from fragdec.scene import Scene
 from fragdec.training.channels import narrowed
 from fragdec.training.interference import Interference
@@ -31,7 +30,7 @@ class _Design(NamedTuple):
 
 
 _ANY_WORDS = _Design(
-    {"librispeech": 0.33, "speechocean762": 0.15, "an4": 0.14, "words": 0.13, "word": 0.14, "digits": 0.11}, 0.46, 0.5
+    {"librispeech": 0.28, "speechocean762": 0.12, "an4": 0.11, "words": 0.1, "word": 0.29, "digits": 0.1}, 0.5, 0.5
 )
 _DIGITS = _Design({"digits": 0.36, "small digits": 0.36, "an4": 0.14, "librispeech": 0.14}, 0.14, 0.0)
 _NOISES = {"recorded": 0.42, "babble": 0.27, "music": 0.09, "hiss": 0.09, "tones": 0.07, "knocks": 0.06}
@@ -144,16 +143,6 @@ class VoiceSceneMaker:
             [self._voices.draw(self._design.voices, rng) for _ in range(_BLOCK_VOICES)],
             [self._interference.draw(_SOUND_S * RATE, rng, kind) for kind in kinds],
         )
-
-
-def phone_classes(model: Model) -> np.ndarray:
-    """(states,), the one of PHONE_CLASSES that each belongs to."""
-    classes = np.full(len(model.topology.stay), UNKNOWN_STATE)
-    if model.triphones:
-        for number, phone in enumerate(model.triphones.phones, 1):
-            classes[model.triphones.states[:, number]] = PHONE_CLASSES.index(phone)
-        classes[SILENCE] = 0
-    return classes
 
 
 def _other_than(

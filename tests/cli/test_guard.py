@@ -208,6 +208,6 @@ def test_a_paper_that_includes_a_picture_is_the_users(tmp_path):
 
 
 def test_a_report_names_its_command(tmp_path):
-    for command, settings in [("score", {}), ("run", {"recipe": {"seed": 0}})]:
-        write_report(path := tmp_path / "a.html", "", [Chapter(None)], settings=settings)
+    for command in ("score", "run"):
+        write_report(path := tmp_path / "a.html", "", [Chapter(None)], command=command)
         assert [own for own in ("score", "run", "demo") if is_page_by(path, own)] == [command]

@@ -81,7 +81,7 @@ def test_a_users_word_classes_are_kept_and_checked(spoken):
         return Evidence(np.ones(scene.shape), words=np.full((scene.shape[0], class_count), -2.5))
 
     assert (Decoder(mask=partial(mask, 13)).explain(spoken[0], 8000).evidence.words == -2.5).all()
-    with pytest.raises(FragdecError, match="words must be finite, and of shape"):
+    with pytest.raises(FragdecError, match="words must be finite numbers, of shape"):
         Decoder(mask=partial(mask, 11)).decode(spoken[0], 8000)
 
 

@@ -2,11 +2,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import ndimage
 from scipy.signal import welch
 
+from fragdec.confidence.verifier import BUNDLED_PHONES
 from fragdec.corpora import catalogue
 from fragdec.corpora.strings import read_speech
 from fragdec.formats.word_maps import DIGITS
+from fragdec.models.lexicon import read_pronunciations
 from fragdec.models.model import BUNDLED_MODEL, Model
 from fragdec.models.topology import SILENCE
 from fragdec.search.graph import Span
@@ -16,6 +19,7 @@ from fragdec.training.network_examples import network_example
 from fragdec.training.scene_material import scene_material
 from fragdec.training.scenes import SceneMaker
 from fragdec.training.training_scene import UNKNOWN_STATE
+from fragdec.training.voice_examples import VoiceSceneMaker
 
 RATE = 8000
 
@@ -26,11 +30,26 @@ def evenly_aligned(speech):
 
 
 @pytest.fixture(scope="module")
-def make_maker(corpora):
+def material(corpora):
     speech = [read_speech(one, RATE, name) for name in ("an4", "fsdd") for one in catalogue.speech(name, "dev")[::4]]
     commands = [replace(one, words=("stop",), corpus="speech-commands", speaker="commander") for one in speech[-9:]]
-    material = scene_material([*map(evenly_aligned, speech)], [*map(evenly_aligned, commands)], "dev", 0)
+    return scene_material([*map(evenly_aligned, speech)], [*map(evenly_aligned, commands)], "dev", 0)
+
+
+@pytest.fixture(scope="module")
+def make_maker(material):
     return lambda: SceneMaker(Model.load(BUNDLED_MODEL), material, 0, catalogue.NOISE_CLASSES[1:], plainer_from=5000)
+
+
+def test_scenes_of_any_words_hold_one_voice_or_two_with_their_phones(material):
+    lexicon = read_pronunciations(catalogue.dictionary("an4")) | {"oh": [("OW",)]}
+    maker = VoiceSceneMaker(Model.load(BUNDLED_PHONES), lexicon, material, 0)
+    examples = [maker.example(index) for index in range(40)]
+    np.testing.assert_equal(maker.example(7), examples[7])
+    assert 10 <= sum(one.phones.any(axis=0).all() for one in examples) <= 30
+    for one in examples:
+        speaking = ndimage.maximum_filter1d(one.phones > 0, 7, axis=0)
+        assert not any((one.source == voice)[~speaking[:, voice]].any() for voice in range(2))
 
 
 def test_a_scene_depends_on_nothing_but_its_index(make_maker):

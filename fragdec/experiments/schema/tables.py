@@ -74,6 +74,7 @@ class Training(Table):
     voice_scenes: PositiveInt | None = None  # For the network of two talkers.
     cues: bool = False
     cue_scenes: PositiveInt = 700
+    prior_scenes: PositiveInt | None = None  # To train P(S | Y) through the search.
     verifier_scenes: int | None = Field(default=None, ge=100)
     exemplars: PositiveInt | None = Field(default=None, le=20_000)
 

@@ -1,53 +1,40 @@
-"""What is fitted after the word models and the network: cue weights, the verifier, exemplars and the MFCC baselines."""
+"""What is fitted after the word models and the network: the verifier, exemplars and the MFCC baselines."""
 
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 
 from fragdec.confidence.verifier import BUNDLED_VERIFIER
 from fragdec.corpora.strings import read_speech
 from fragdec.experiments.run import Run
-from fragdec.experiments.schema.systems import LEFT_OUT_CUES
-from fragdec.experiments.trained.networks import material_of, network_path, scene_maker
+from fragdec.experiments.trained.networks import general_path, material_of, network_path, scene_maker
+from fragdec.experiments.trained.priors import weights_path
 from fragdec.experiments.trained.words import (
     digit_settings,
     english_path,
     model_path,
     provenance,
     training_digits,
+    training_lexicon,
     training_utterances,
 )
-from fragdec.masks.estimators import find_estimator
 from fragdec.masks.network import Network
-from fragdec.masks.weights import BUNDLED_WEIGHTS, CueWeights
+from fragdec.masks.weights import CueWeights
 from fragdec.models.model import Model
 from fragdec.progress import log, track
 from fragdec.repair.exemplars import BUNDLED_EXEMPLARS
-from fragdec.settings import bundled_defaults
 from fragdec.training.baselines import in_noise, train_baseline
-from fragdec.training.cue_weights import Labelled, fit_cell_weights, fit_prior, labelled_scenes
 from fragdec.training.digit_strings import StringMaker
 from fragdec.training.exemplars import cut_exemplars
 from fragdec.training.verifier import Bundle, train_verifier
 from fragdec.training.word_models import align_speech
-
-_FRESH_SCENES = 10**8  # Indices from here on are scenes that the network never saw.
-
-
-def weights_path(run: Run, prior: str = "cues") -> Path:
-    """The cues' weights. For a `prior` that leaves a cue out, P(S | Y) is fitted again without it."""
-    training, without = run.recipe.training, LEFT_OUT_CUES.get(prior, ())
-    if not (training.cues or without):
-        return BUNDLED_WEIGHTS
-    depends_on = [model_path(run).name, network_path(run).name, training.cue_scenes, without]
-    return run.cached("cue-weights.json", depends_on, partial(_fit_cues, run, without))
 
 
 def verifier_path(run: Run) -> Path:
     """A recipe's own systems always use the bundled one."""
     if not (count := run.recipe.training.verifier_scenes):
         return BUNDLED_VERIFIER
-    paths = model_path(run), network_path(run), weights_path(run), english_path(run)
+    paths = model_path(run), network_path(run), general_path(run), weights_path(run), english_path(run)
     return run.cached("verifier.npz", [[path.name for path in paths], count], partial(_train_verifier, run, count))
 
 
@@ -63,26 +50,12 @@ def baseline_path(run: Run, noisy: bool) -> Path:
     return run.cached("mfcc.npz", depends_on, partial(_train_baseline, run, noisy))
 
 
-@lru_cache(1)
-def _labelled(run: Run) -> list[Labelled]:
-    return labelled_scenes(scene_maker(run)(), range(_FRESH_SCENES, _FRESH_SCENES + run.recipe.training.cue_scenes))
-
-
 def _train_verifier(run: Run, count: int, path: Path) -> None:
     model, phones = Model.load(model_path(run)), Model.load(english_path(run))
-    bundle = Bundle(model, Network.load(network_path(run)), CueWeights.load(weights_path(run)), phones)
+    networks = {"learned": Network.load(network_path(run)), "general": Network.load(general_path(run))}
+    bundle = Bundle(model, networks, CueWeights.load(weights_path(run)), phones, training_lexicon(run))
     verifier = train_verifier(bundle, material_of(run, "train"), material_of(run, "dev"), count, run.seed, run.workers)
     replace(verifier, provenance=provenance(run, "speech", "noise")).save(path)
-
-
-def _fit_cues(run: Run, without: tuple[str, ...], path: Path) -> None:
-    log.info("Fitting the cues' weights")
-    weights = fit_cell_weights(_labelled(run), bundled_defaults("cues").fragments, run.seed)
-    for mask in ("cues", str(network_path(run))):
-        estimator = find_estimator(mask, 1, weights)
-        defaults = estimator.defaults
-        weights.priors[defaults.prior] = fit_prior(_labelled(run), estimator, weights, defaults.fragments, without)
-    weights.save(path)
 
 
 def _cut_exemplars(run: Run, count: int, path: Path) -> None:

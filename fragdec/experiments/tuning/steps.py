@@ -37,7 +37,7 @@ FRAGMENTS = {
     "prior_weight": Step(1.6, 0.1, 20, True),
     "silence_share": Step(2.5, 0.3, 300, True),
 }
-ONE_TALKERS_FRAGMENTS = {"speech_bonus": Step(0.015, -0.2, 0.2)}
+ONE_TALKERS_FRAGMENTS = {"speech_bonus": Step(0.015, -0.2, 0.2), "noise_depth_db": Step(3, 0, 20)}
 TWO_TALKERS = {"swap_cost": Step(1.6, 0.5, 40, True), "swap_contrast": Step(1.6, 1, 100, True)}
 MFCCS = {"word_penalty": Step(1.5, 2, 500, True)}
 MFCC_STARTS = [{"word_penalty": penalty} for penalty in (15.0, 30.0, 120.0, 240.0)]

@@ -1,0 +1,80 @@
+"""The cues' weights: for the `cues` mask, for grouping, and for P(S | Y) under each mask."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from fragdec.decoder import Decoder
+from fragdec.experiments.run import Run
+from fragdec.experiments.schema.systems import LEFT_OUT_CUES
+from fragdec.experiments.trained.networks import general_path, network_path, scene_maker
+from fragdec.experiments.trained.words import model_path
+from fragdec.masks.estimators import find_estimator
+from fragdec.masks.weights import BUNDLED_WEIGHTS, CueWeights, Weights, bundled_weights
+from fragdec.pipeline import Pipeline
+from fragdec.progress import log, track
+from fragdec.scene import Scene
+from fragdec.settings import bundled_defaults
+from fragdec.training.cue_weights import fit_cell_weights, fit_prior, labelled_scenes
+from fragdec.training.scenes import SceneMaker
+from fragdec.training.search_prior import fragment_case, train_through_search, voice_case
+
+_FRESH_SCENES = 10**8  # Indices from here on are scenes that the networks never saw.
+_MOST_OPEN = 4  # Every labelling's scores are kept in memory.
+
+
+def weights_path(run: Run, prior: str = "cues") -> Path:
+    """For a `prior` that leaves a cue out, they hold the P(S | Y) that was fitted without it."""
+    training, path = run.recipe.training, BUNDLED_WEIGHTS
+    if training.cues or training.prior_scenes:
+        files = [own(run).name for own in (model_path, network_path, general_path)]
+        sizes = training.cues and training.cue_scenes, training.prior_scenes
+        path = run.cached("cue-weights.json", [files, sizes], partial(_fit, run))
+    if prior not in LEFT_OUT_CUES:
+        return path
+    weights = CueWeights.load(path)
+    known = bundled_weights().priors | weights.priors
+    priors = {mask: known[f"{mask}, {prior}"] for mask in _masks(run)}
+    return run.cached("cue-weights.json", [path.name, priors], replace(weights, priors=priors).save)
+
+
+def _masks(run: Run) -> dict[str, str]:
+    return {"cues": "cues", "learned": str(network_path(run)), "general": str(general_path(run))}
+
+
+def _fit(run: Run, path: Path) -> None:
+    log.info("Fitting the cues' weights")
+    training, maker, weights = run.recipe.training, scene_maker(run)(), CueWeights.load(BUNDLED_WEIGHTS)
+    if training.cues:
+        scenes = labelled_scenes(maker, range(_FRESH_SCENES, _FRESH_SCENES + training.cue_scenes))
+        weights = fit_cell_weights(scenes, bundled_defaults("cues").fragments, run.seed)
+        for name in ("cues", "learned"):
+            estimator = find_estimator(_masks(run)[name], 1, weights)
+            weights.priors[name] = fit_prior(scenes, estimator, weights, estimator.defaults.fragments)
+    if training.prior_scenes:
+        strings = _strings_in_noise(maker, training.prior_scenes)
+        for name, mask in track(_masks(run).items(), "Training P(S | Y) through the search", len(_masks(run))):
+            decoder = Decoder(maker.model, mask=mask, weights=weights, settings={"most_open": _MOST_OPEN})
+            weights.priors.update(trained_priors(name, decoder.pipeline, strings, run.seed))
+    weights.save(path)
+
+
+def _strings_in_noise(maker: SceneMaker, count: int) -> list[tuple[Scene, Sequence[str]]]:
+    return [
+        (scene.scenes(maker.model)[0], scene.words)
+        for scene in map(maker.digits_in_noise, range(_FRESH_SCENES, _FRESH_SCENES + count))
+    ]
+
+
+def trained_priors(
+    name: str, pipeline: Pipeline, strings: Sequence[tuple[Scene, Sequence[str]]], seed: int
+) -> dict[str, Weights]:
+    """With all the cues, and with each set left out."""
+    variants = {name: ()} | {f"{name}, {prior}": cues for prior, cues in LEFT_OUT_CUES.items()}
+    priors = dict.fromkeys(variants, pipeline.prior.weights)
+    for case_of in (voice_case, fragment_case):
+        cases = [case for one in strings if (case := case_of(pipeline, *one))]
+        for key, without in variants.items() if cases else ():
+            priors[key] = train_through_search(pipeline, cases, priors[key], seed, without)
+    return priors
