@@ -17,7 +17,8 @@ def test_a_page_agrees_with_the_stored_results(path):
 
 def test_a_wrong_figure_is_corrected_and_an_unknown_row_is_refused():
     lines = (SCRIPT["RESULTS"] / "ceiling/results.md").read_text(encoding="utf-8").splitlines()
-    clean = next(line for line in lines if line.startswith("| oracle mask")).split("|")[2].strip()
+    by_noise = lines[lines.index("WER in percent by noise, over all SNRs") :]
+    clean = next(line for line in by_noise if line.startswith("| oracle mask")).split("|")[2].strip()
     page = "{0}<!-- ceiling / oracle mask / clean -->\n<!-- recipe: ceiling -->\n| | clean |\n|-|-|\n| {1} | {0} |\n"
     label = "Ideal <!-- oracle mask -->"
     assert refreshed(page.format(99.9, label)) == page.format(clean, label)
