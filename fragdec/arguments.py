@@ -18,7 +18,7 @@ from fragdec.models.grammar import Grammar, word_loop
 from fragdec.models.lexicon import folded, read_pronunciations, typed_words
 from fragdec.models.model import Model
 from fragdec.pipeline import Pipeline
-from fragdec.resources import BUNDLED
+from fragdec.resources import BUNDLED, BUNDLED_MODELS
 from fragdec.settings import AnySettings, Method, changes_in, find_preset
 from fragdec.talkers import Talker
 from fragdec.vocabulary import Lexicon, Vocabulary, names_in, vocabulary_of
@@ -27,7 +27,6 @@ ModelOrPath = Model | str | os.PathLike[str]
 GrammarOrPath = Grammar | str | os.PathLike[str]
 AnyMask = str | Path | MaskFunction | MaskEstimator
 
-BUNDLED_MODELS = ("digits", "english")
 MAX_MODELS = 200
 MAX_STATES_FOR_TWO = 4000
 MOST_OPEN_FOR_TWO = 3  # Each one more makes the search four times as large.

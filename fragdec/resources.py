@@ -7,6 +7,7 @@ _PACKAGE = Path(__file__).resolve().parent
 _ROOT = _PACKAGE if (_PACKAGE / "recipes").is_dir() else _PACKAGE.parent
 
 BUNDLED = _PACKAGE / "bundled"
+BUNDLED_MODELS = ("digits", "english")
 DEMO = BUNDLED / "demo"
 DATA_MANIFESTS = _ROOT / "data_manifests"
 RECIPES = _ROOT / "recipes"

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
 
 from fragdec.formats.utterance import locate_audio
-from fragdec.resources import BUNDLED
+from fragdec.resources import BUNDLED, BUNDLED_MODELS
 
 
 def _located(path: Path, info: ValidationInfo) -> Path:
@@ -25,7 +25,7 @@ def _located_plugin(name: str, info: ValidationInfo) -> str:
 
 
 def _bundled_model(name: object) -> object:
-    return BUNDLED / f"{name}.npz" if name in ("digits", "english") else name
+    return BUNDLED / f"{name}.npz" if name in BUNDLED_MODELS else name
 
 
 Located = Annotated[Path, AfterValidator(_located)]
