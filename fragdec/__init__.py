@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from fragdec.result import Result
     from fragdec.scene import Scene
     from fragdec.settings import Settings
+    from fragdec.streaming.stream import Stream
 
 __all__ = [
     "CueWeights",
@@ -34,6 +35,7 @@ __all__ = [
     "Separation",
     "Settings",
     "StftGrid",
+    "Stream",
     "TwoTalkerDecoder",
     "mask_from_waveform",
     "oracle",
@@ -55,6 +57,7 @@ _MODULES = {
     "Separation": "repair.separation",
     "Settings": "settings",
     "StftGrid": "masks.adapters",
+    "Stream": "streaming.stream",
     "TwoTalkerDecoder": "decoder",
     "mask_from_waveform": "masks.adapters",
     "oracle": "plugins",

@@ -34,11 +34,17 @@ class Blocks:
 
     def __init__(self, recording: Recording, front_end: FrontEnd, mask: MaskEstimator):
         self._recording, self._front_end, self._mask = recording, front_end, mask
-        self._starts_s = range(0, max(math.ceil(recording.duration_s) - 2 * CONTEXT_S, 1), BLOCK_S)
+        duration_s = 0 if recording.excerpt else recording.duration_s  # An excerpt is one block, as it is.
+        self._starts_s = range(0, max(math.ceil(duration_s) - 2 * CONTEXT_S, 1), BLOCK_S)
         # A tightly trimmed word has no rise and no fall, so a mask would take it for steady noise.
-        self._pause_s = _PAUSE_S * (mask.is_blockwise and _ONE_WORD_S[0] <= recording.duration_s < _ONE_WORD_S[1])
+        self._pause_s = _PAUSE_S * (mask.is_blockwise and _ONE_WORD_S[0] <= duration_s < _ONE_WORD_S[1])
 
     def __iter__(self) -> Iterator[Block]:
+        if excerpt := self._recording.excerpt:
+            first, start, stop = excerpt
+            frames = slice(*(min(frame - first, self._whole.shape[0]) for frame in (start, stop)))
+            yield Block(self._whole, first, frames, frames, True)
+            return
         if len(self._starts_s) == 1:
             pause, count = frames_in(self._pause_s), self._whole.shape[0]
             yield Block(self._whole, -pause, slice(0, count), slice(pause, count - pause), True)
@@ -59,7 +65,8 @@ class Blocks:
 
     @cached_property
     def _whole(self) -> Scene:
-        return self._recording.scene(self._front_end, pause_s=self._pause_s)
+        start_s = self._recording.excerpt.first_frame / FRAMES_PER_S if self._recording.excerpt else 0
+        return self._recording.scene(self._front_end, start_s, pause_s=self._pause_s)
 
     @cached_property
     def _whole_evidence(self) -> Evidence:

@@ -28,6 +28,8 @@ from fragdec.repair.imputation import find_imputer
 from fragdec.repair.separation import Separation, separate_block
 from fragdec.result import Result
 from fragdec.settings import Method
+from fragdec.streaming.endpointing import PAUSE_S
+from fragdec.streaming.stream import Stream
 from fragdec.vocabulary import MAX_WORDS, names_in
 
 Item = TypeVar("Item")
@@ -138,6 +140,10 @@ class Decoder(BaseDecoder):
             return self.results(audio, sample_rate)[0]
         with self.open(audio, sample_rate) as recording:
             return with_alternatives(self.pipeline, recording, n_best)
+
+    def stream(self, sample_rate: int, *, pause_s: float = PAUSE_S) -> Stream:
+        """A Stream, for audio that is still arriving. An utterance ends once no word has been heard for `pause_s`."""
+        return Stream(self.pipeline, sample_rate, pause_s, self.speaker or "")
 
     def align(self, audio: Audio, words: str | Iterable[str], sample_rate: int | None = None) -> Result:
         """The times of `words`, which are known to be said in that order. They need not be the decoder's own."""

@@ -17,6 +17,14 @@ from fragdec.scene import OracleScene, Scene
 Audio = str | os.PathLike[str] | np.ndarray | Scene | Utterance
 
 
+class Excerpt(NamedTuple):
+    """The frames of a recording that are searched. All from `first_frame` to the recording's end is their context."""
+
+    first_frame: int
+    start: int
+    stop: int
+
+
 class Recording(NamedTuple):
     id: str
     name: str  # For messages.
@@ -25,15 +33,16 @@ class Recording(NamedTuple):
     read: Callable[[int, int], np.ndarray]
     speaker: str = ""
     given: Scene | None = None  # If it came as a Scene, whose analyses may have been made already.
+    excerpt: Excerpt | None = None  # If only a part is to be decoded. Times still count from the recording's start.
 
     @property
     def duration_s(self) -> float:
         return self.sample_count / self.sample_rate
 
-    def scene(self, front_end: FrontEnd, start_s: int = 0, end_s: int | None = None, pause_s: float = 0.0) -> Scene:
+    def scene(self, front_end: FrontEnd, start_s: float = 0, end_s: int | None = None, pause_s: float = 0.0) -> Scene:
         """A stretch of it, with `pause_s` of silence before and after."""
         rate, count, given = self.sample_rate, self.sample_count, self.given
-        start, stop = start_s * rate, count if end_s is None else min(end_s * rate, count)
+        start, stop = round(start_s * rate), count if end_s is None else min(end_s * rate, count)
         if given and (given.front_end, given.speaker, stop - start, pause_s) == (front_end, self.speaker, count, 0):
             return given
         samples = self.read(start, stop)
@@ -65,12 +74,15 @@ def open_recording(audio: Audio, sample_rate: int | None = None) -> Iterator[Rec
                 raise (error if str(error).startswith(name) else FragdecError(f"{name}: {error}")) from None
     elif isinstance(audio, Scene):
         yield _of_scene(audio)
-    elif sample_rate is None or not sample_rate >= 1 or sample_rate % 1:
-        raise FragdecError(
-            "an array of samples needs its sample rate in whole hertz: decode(samples, sample_rate=16000)"
-        )
     else:
-        yield _of_samples(as_float_samples(audio), sample_rate)
+        rate = whole_hertz(sample_rate, "decode(samples, sample_rate=16000)")
+        yield _of_samples(as_float_samples(audio), rate)
+
+
+def whole_hertz(sample_rate: int | None, example: str) -> int:
+    if sample_rate is None or isinstance(sample_rate, str) or not sample_rate >= 1 or sample_rate % 1:
+        raise FragdecError(f"an array of samples needs its sample rate in whole hertz: {example}")
+    return int(sample_rate)
 
 
 def _of_samples(samples: np.ndarray, sample_rate: int, id: str = "") -> Recording:

@@ -74,19 +74,16 @@ class Transcription:
     @stage("search")
     def hypotheses(self) -> list[Hypothesis]:
         found, block = [], self.last.block
-        pause, frame_count = block.own.start - block.searched.start, block.first_frame + block.own.stop
+        frame_count = block.first_frame + block.own.stop
         for parts, explanation, path in zip(self._parts, self.last.explanations, self.last.paths, strict=True):
             arcs, measures, boxes = zip(*parts, strict=True)
-            model = explanation.acoustic.model
-            spans = [
-                span
-                for span in word_spans(model.topology.words, np.concatenate(arcs))
-                if moved([span], -pause, frame_count)
-            ]
+            model, labels = explanation.acoustic.model, np.concatenate(arcs)
+            first = block.first_frame + block.searched.stop - len(labels)  # The frame at which the search started.
+            spans = [span for span in word_spans(model.topology.words, labels) if moved([span], first, frame_count)]
             features = word_features(np.concatenate(measures), spans, model.topology) if spans else np.zeros((0, 0))
             fragments = [box for own in boxes for box in own]
             about = rival_for(explanation), fragments, path.log_score, self._crowded, len(parts), path.complete
-            found.append(Hypothesis(model, moved(spans, -pause, frame_count), features, *about))
+            found.append(Hypothesis(model, moved(spans, first, frame_count), features, *about))
         return found
 
     def _boxes(self, block: Block, explanation: Explanation) -> list[Fragment]:

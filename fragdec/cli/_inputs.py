@@ -2,24 +2,34 @@
 
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from fragdec.cli._options import grouped
+from fragdec.cli._options import Command, grouped
 
 allow_pipes_option = click.option("--allow-pipes", is_flag=True, help="Run the commands in a wav.scp.")
+channel_option = click.option("--channel", type=click.IntRange(1), metavar="N", help="Use only this one, from 1.")
+_RAW_OPTIONS: dict[str, Callable[[Command], Command]] = {
+    "raw_rate": click.option("--raw-rate", type=int, metavar="HZ", help="The rate of headerless 16-bit audio."),
+    "raw_order": click.option("--raw-order", type=click.Choice(["little", "big"]), help="Its byte order."),
+}
 
 
-def _utterance_finder(allow_pipes: bool, raw_rate: int | None, raw_order: Any, channel: int | None) -> Any:
+def _raw_format(raw_rate: int | None, raw_order: Any) -> Any:
     from fragdec.formats.audio import RawFormat
-    from fragdec.formats.utterances import find_utterances
 
     if bool(raw_rate) != bool(raw_order):
         raise click.ClickException("headerless audio needs both --raw-rate and --raw-order")
-    raw = RawFormat(raw_rate, raw_order) if raw_rate else None
+    return RawFormat(raw_rate, raw_order) if raw_rate else None
+
+
+def _utterance_finder(allow_pipes: bool, channel: int | None, **raw_options: Any) -> Any:
+    from fragdec.formats.utterances import find_utterances
+
+    raw = _raw_format(**raw_options)
 
     def find(paths: Path | Iterable[Path]) -> list[Any]:
         named = list(map(_as_typed, [paths] if isinstance(paths, Path) else paths))
@@ -43,13 +53,7 @@ def _as_typed(path: Path) -> Path | str:
     return "-" if path == Path("-") and ("-" in sys.argv or not path.exists()) else path
 
 
+raw_options = grouped("raw", _RAW_OPTIONS, _raw_format)
 input_options = grouped(
-    "find_utterances",
-    {
-        "allow_pipes": allow_pipes_option,
-        "channel": click.option("--channel", type=click.IntRange(1), metavar="N", help="Use only this one, from 1."),
-        "raw_rate": click.option("--raw-rate", type=int, metavar="HZ", help="The rate of headerless 16-bit audio."),
-        "raw_order": click.option("--raw-order", type=click.Choice(["little", "big"]), help="Its byte order."),
-    },
-    _utterance_finder,
+    "find_utterances", {"allow_pipes": allow_pipes_option, "channel": channel_option, **_RAW_OPTIONS}, _utterance_finder
 )

@@ -56,7 +56,7 @@ class ResultWriter:
                     failures.append(outcome)
                     click.echo(f"Error: {outcome}", err=True)
                 else:
-                    _remark_on(by_talker(utterance.id, outcome))
+                    remark_on(by_talker(utterance.id, outcome))
                     yield utterance, outcome
             if len(failures) == len(self.utterances):
                 raise click.exceptions.Exit(1)  # With nothing to write, an earlier output stays.
@@ -65,7 +65,10 @@ class ResultWriter:
             for utterance, decoded in successes():
                 emit(_label_lines(self._format, decoded, utterance.start_s), self._label_files[utterance.id])
         else:
-            emit((line for one, decoded in successes() for line in _lines(self._format, one.id, decoded)), self._output)
+            emit(
+                (line for one, decoded in successes() for line in result_lines(self._format, one.id, decoded)),
+                self._output,
+            )
         if failures:
             raise click.exceptions.Exit(1)
 
@@ -81,7 +84,7 @@ class ResultWriter:
         return {one.id: output for one in self.utterances}
 
 
-def _remark_on(talkers: Sequence[tuple[str, Result]]) -> None:
+def remark_on(talkers: Sequence[tuple[str, Result]]) -> None:
     name_speakers([(id, own.speaker) for id, own in talkers])
     for id in (id for id, own in talkers if not own.fits_grammar):
         log.warning("%s: what was heard does not fit the grammar", id)
@@ -94,7 +97,7 @@ def _named(id: str, decoded: "Decoded") -> list[tuple[str, Result]]:
     return by_talker(id, decoded)
 
 
-def _lines(format: str, id: str, decoded: "Decoded") -> list[str]:
+def result_lines(format: str, id: str, decoded: "Decoded") -> list[str]:
     if format == "json":
         talkers: list[tuple[str, Result]] = by_talker(id, decoded)
         return [json.dumps({"id": id, **_fields(result)}, ensure_ascii=False) for id, result in talkers]

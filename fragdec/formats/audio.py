@@ -50,10 +50,7 @@ class AudioReader:
             raise FragdecError(f"{name}: {start_s:g} to {end_s:g} s is not a stretch of time")
         self._first = round(start_s * rate)
         self.sample_count = min(round(end_s * rate), whole.sample_count) - self._first
-        microphones = whole.read(0, 0).shape[1]
-        if channel is not None and not 1 <= channel <= microphones:
-            raise FragdecError(f"{name}: has no channel {channel}: it has {microphones}, and they count from 1")
-        self._columns = channel - 1 if channel else 0 if microphones == 1 else slice(None)
+        self._columns = microphone_columns(whole.read(0, 0).shape[1], channel, name)
 
     def read(self, start: int, stop: int) -> Samples:
         """The samples from `start` up to `stop`, as far as the stretch holds them."""
@@ -63,6 +60,12 @@ class AudioReader:
         if not np.isfinite(samples).all():
             raise FragdecError(f"{self._name}: holds NaN or infinite samples")
         return samples
+
+
+def microphone_columns(microphones: int, channel: int | None, name: str) -> int | slice:
+    if channel is not None and not 1 <= channel <= microphones:
+        raise FragdecError(f"{name}: has no channel {channel}: it has {microphones}, and they count from 1")
+    return channel - 1 if channel else 0 if microphones == 1 else slice(None)
 
 
 def read_audio(

@@ -1,7 +1,7 @@
 """From a file's bytes to its samples: through libsndfile where that is exact, and otherwise through FFmpeg."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import groupby
@@ -82,8 +82,12 @@ def open_exactly(part: Part, name: str, raw: RawFormat | None, path: Path | None
 
 def decode(whole: Part, name: str, raw: RawFormat | None, path: Path | None) -> Iterator[Block]:
     """All of a file, at the rate and with the microphones that it starts with. There is at least one block."""
+    return in_first_shape(_blocks(whole, name, raw, path))
+
+
+def in_first_shape(given: Iterable[Block]) -> Iterator[Block]:
     rate = microphones = 0
-    for (own_rate, own_microphones), blocks in groupby(_blocks(whole, name, raw, path), _shape):
+    for (own_rate, own_microphones), blocks in groupby(given, _shape):
         rate, microphones = rate or own_rate, microphones or own_microphones
         resampler = soxr.ResampleStream(own_rate, rate, microphones) if own_rate != rate else None
         for samples, _ in blocks:

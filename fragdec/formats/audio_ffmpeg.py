@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Iterator
 from itertools import chain, groupby
-from typing import Any
+from typing import Any, Protocol
 
 import av
 import numpy as np
@@ -16,6 +16,8 @@ _CONFINEMENT = {
     "mpegts,mxf,nistsphere,nut,ogg,qcp,rm,sox,tak,tta,voc,w64,wav,wv",
     "protocol_whitelist": "none",
 }
+# On a pipe the sizes in a header are guesses, and FFmpeg must not gather seconds of sound before it gives any.
+_LIVE = {"ignore_length": "1", "max_size": "1024", "probesize": "32", "analyzeduration": "1", "max_probe_packets": "1"}
 # The samples that the usual encoders put before the sound, for a file that does not say how many.
 _PRIMING = {"mp3float": 1105, "aac": 1024}
 _WHOLE_FRAME_SAMPLES = (576, 1024, 1152, 2048)
@@ -33,13 +35,23 @@ class UnreadableError(Exception):
     """Its message is the cause, without the file's name."""
 
 
+class Source(Protocol):
+    """A file's bytes, or a pipe's."""
+
+    head: bytes
+    size: int
+
+    def read(self, count: int, /) -> bytes | None: ...
+
+
 class SoundTrack:
     """The main sound track of a file. Once `blocks` is exhausted, `is_damaged` says whether some of it was lost."""
 
-    def __init__(self, part: Part) -> None:
-        self._part = part
-        part.seek(0)
-        options = _CONFINEMENT | ({"ignore_length": "1"} if outgrew_its_header(part) else {})
+    def __init__(self, part: Source) -> None:
+        self._part, options = part, _CONFINEMENT | _LIVE
+        if isinstance(part, Part):
+            options = _CONFINEMENT | ({"ignore_length": "1"} if outgrew_its_header(part) else {})
+            part.seek(0)
         try:
             self._container: Any = av.open(part, "r", container_options=options, metadata_errors="ignore")
         except av.FFmpegError:

@@ -1,0 +1,60 @@
+"""`fragdec listen`."""
+
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from fragdec.cli._inputs import channel_option, raw_options
+from fragdec.cli._options import one_talker_options
+from fragdec.cli._output import emit
+from fragdec.cli._results import remark_on, result_lines
+
+if TYPE_CHECKING:
+    from fragdec.decoder import Decoder
+    from fragdec.formats.audio import RawFormat
+
+
+@click.command()
+@click.argument("pipe", metavar="[-|PIPE]", required=False, type=Path)
+@one_talker_options
+@click.option("--pause", type=float, metavar="SECONDS", help="So long with no word ends an utterance.  [default: 0.6]")
+@click.option("--format", type=click.Choice(["text", "json", "ctm"], False), default="text", show_default=True)
+@click.option("--device", metavar="NAME|NUMBER", help="A microphone that `python -m sounddevice` lists.")
+@channel_option
+@raw_options
+def listen(
+    pipe: Path | None,
+    make_decoder: Callable[[], "Decoder"],
+    pause: float | None,
+    format: str,
+    device: str | None,
+    channel: int | None,
+    raw: "RawFormat | None",
+) -> None:
+    """Print each utterance as it ends, from the microphone or from a pipe."""
+    from fragdec.formats.audio_live import Interruption, microphone_blocks, pipe_blocks
+    from fragdec.formats.audio_spools import STANDARD_INPUT
+    from fragdec.streaming.endpointing import PAUSE_S
+    from fragdec.streaming.listening import utterances_in
+
+    if pipe and device:
+        raise click.ClickException("give a pipe or --device, and not both")
+    if raw and not pipe:
+        raise click.ClickException("--raw-rate is for a pipe: to read standard input, give -")
+    new_stream, interruption = (
+        partial(make_decoder().stream, pause_s=PAUSE_S if pause is None else pause),
+        Interruption(),
+    )
+    if pipe:
+        pipe = STANDARD_INPUT if pipe == Path("-") else pipe
+        id, name, blocks = pipe.stem, str(pipe), pipe_blocks(pipe, raw, interruption)
+    else:
+        id, name, blocks = "microphone", "the microphone", microphone_blocks(device, channel or 1, interruption)
+    with interruption.caught(), closing(blocks):
+        for result in utterances_in(blocks, name, channel, new_stream):
+            remark_on([(f"{id} at {result.words[0].start_s:.2f} s", result)])
+            emit([result.text] if format == "text" else result_lines(format, id, result), None)

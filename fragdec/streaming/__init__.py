@@ -1,0 +1,1 @@
+"""Decoding audio as it arrives."""
