@@ -29,7 +29,7 @@ class Run(NamedTuple):
     output: list[str]
 
 
-def _run(*arguments: object, **environment: str) -> Run:
+def run_command(*arguments: object, **environment: str) -> Run:
     command = [sys.executable, "-c", _MEASURE, sys.executable, "-m", "fragdec", *map(str, arguments)]
     started = time.perf_counter()
     *output, peak = subprocess.run(
@@ -47,13 +47,13 @@ def whole_commands(recordings: Sequence[Recording]) -> Table:
         for index, piece in enumerate(joined(recordings, _BATCH_S).reshape(-1, 3 * RATE)):
             soundfile.write(folder / "batch" / f"{index}.wav", piece, RATE)
         runs = {
-            "--help": min(_run("--help") for _ in range(3)),
-            "3 s of audio, compiling": _run("decode", folder / "3.wav", NUMBA_CACHE_DIR=str(folder / "cache")),
-            "3 s of audio": min(_run("decode", folder / "3.wav") for _ in range(3)),
-            "6 minutes": _run("decode", folder / "360.wav"),
-            "1 hour": _run("decode", folder / "3600.wav"),
-            "3 hours in short files": _run("decode", folder / "batch"),
-            "the same, --jobs 2": _run("decode", folder / "batch", "--jobs", 2),
+            "--help": min(run_command("--help") for _ in range(3)),
+            "3 s of audio, compiling": run_command("decode", folder / "3.wav", NUMBA_CACHE_DIR=str(folder / "cache")),
+            "3 s of audio": min(run_command("decode", folder / "3.wav") for _ in range(3)),
+            "6 minutes": run_command("decode", folder / "360.wav"),
+            "1 hour": run_command("decode", folder / "3600.wav"),
+            "3 hours in short files": run_command("decode", folder / "batch"),
+            "the same, --jobs 2": run_command("decode", folder / "batch", "--jobs", 2),
         }
     if runs["3 hours in short files"].output != runs["the same, --jobs 2"].output:
         raise RuntimeError("two jobs gave other output than one")

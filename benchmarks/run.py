@@ -5,9 +5,11 @@ from pathlib import Path
 
 import click
 import command
+import interfaces
 import kernels
 import peers
 import scaling
+import streaming
 from material import load_recordings
 from matplotlib.figure import Figure
 
@@ -16,7 +18,7 @@ from fragdec.reports.plots import save_figure
 from fragdec.reports.tables import Table
 from fragdec.speed.bench import machine
 
-PARTS = ("peers", "beam", "exact", "scaling", "kernels", "command")
+PARTS = ("peers", "beam", "exact", "scaling", "kernels", "command", "streaming", "interfaces")
 
 
 @click.command()
@@ -41,6 +43,8 @@ def main(audio: Path | None, reference: Path | None, every: int, only: tuple[str
         "scaling": lambda: drawn("scaling", scaling.costs(recordings)),
         "kernels": lambda: [kernels.against_the_peak(), kernels.vector_instructions()],
         "command": lambda: [command.whole_commands(recordings)],
+        "streaming": lambda: [streaming.against_whole_files()],
+        "interfaces": lambda: [interfaces.every_feature(recordings)],
     }
     about = ", ".join(f"{key} {value}" for key, value in machine().items())
     for name in only or PARTS:

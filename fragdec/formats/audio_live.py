@@ -131,7 +131,9 @@ def microphone_blocks(device: str | None, channels: int, interruption: Interrupt
     try:
         import sounddevice
     except ImportError:
-        raise FragdecError("the microphone needs sounddevice: pip install sounddevice") from None
+        raise FragdecError(
+            "the microphone needs sounddevice: pip install sounddevice, or the microphone extra"
+        ) from None
     except OSError:
         raise FragdecError("the microphone needs PortAudio: on Debian or Ubuntu, apt install libportaudio2") from None
     pieces: queue.Queue[np.ndarray] = queue.Queue(round(_MOST_BEHIND_S / _PIECE_S))
