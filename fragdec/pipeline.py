@@ -53,9 +53,12 @@ class Pipeline:
 
     @cached_property
     def in_any_order(self) -> "Pipeline":
-        """The same, with a loop over the grammar's words in place of the grammar."""
-        assert self.grammar
+        """The same, with a loop over the grammar's words in place of the grammar. It is itself if that is no change."""
+        if not self.grammar:
+            return self
         loop = word_loop(dict.fromkeys(arc.word for arc in self.grammar.arcs))
+        if loop == self.grammar:
+            return self
         return replace(self, candidates=[Talker.of(one.acoustic, loop) for one in self.candidates], grammar=None)
 
     def run(self, recording: Recording, earlier: Analysis | None = None) -> Iterator[DecodedBlock]:

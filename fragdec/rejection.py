@@ -27,7 +27,8 @@ def accepted_results(pipeline: Pipeline, recording: Recording, transcription: Tr
     clearly more of its words are right, or if the grammar only added words to it, at a high cost.
     """
     threshold, hypotheses = pipeline.settings.min_confidence, transcription.hypotheses()
-    if pipeline.grammar and threshold and any(_is_in_doubt(pipeline, own.words) for own in hypotheses):
+    is_in_doubt = pipeline.grammar and threshold and any(_is_in_doubt(pipeline, own.words) for own in hypotheses)
+    if is_in_doubt and pipeline.in_any_order is not pipeline:
         again = pipeline.in_any_order.run(recording, transcription.last.analysis)
         free = hypotheses_of(pipeline, recording, again)
         gain = _expected_right(free, threshold) - _expected_right(hypotheses, threshold)

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from fragdec.errors import FragdecError
 from fragdec.frontend.grid import FRAMES_PER_S, frames_in
 from fragdec.frontend.waveform import mono_at_rate
-from fragdec.masks.folder import MaskFolder
 from fragdec.pipeline import Pipeline
+from fragdec.plugins import Plugin
 from fragdec.recording import Excerpt, Recording, whole_hertz
 from fragdec.rejection import accepted_results, hypotheses_of, result_of, transcription_for
 from fragdec.result import Result
@@ -33,10 +33,7 @@ class Stream:
         if not (isinstance(pause_s, int | float | np.number) and _PAUSES_S[0] <= pause_s <= _PAUSES_S[1]):
             raise FragdecError(f"the pause must be from {_PAUSES_S[0]} to {_PAUSES_S[1]} s, not {pause_s!r}")
         for plugin in pipeline.plugins:
-            if isinstance(plugin.function, MaskFolder):
-                raise FragdecError(f"{plugin.function.folder}: masks of whole recordings cannot serve a stream")
-            if plugin.is_oracle:
-                raise FragdecError(f"{plugin.name}: is an oracle, and a stream has no clean speech to give it")
+            _refuse_if_for_whole_recordings(plugin)
         self._pipeline, self._buffer = pipeline, SampleBuffer()
         self._endpointer = Endpointer(frames_in(pause_s), pipeline.settings.min_confidence)
         self._start, self._next_step = 0, STEP  # In frames: where the utterance starts, and when the next step is.
@@ -67,8 +64,7 @@ class Stream:
 
     def _step(self, now: int) -> list[Result]:
         endpointer, results = self._endpointer, []
-        # A grammar would force words on a pause, so here they may come in any order.
-        pipeline = self._pipeline.in_any_order if self._pipeline.grammar else self._pipeline
+        pipeline = self._pipeline.in_any_order  # A grammar would force words on a pause.
         latest = self._excerpt(endpointer.settled, now)
         (heard,) = hypotheses_of(pipeline, latest, pipeline.run(latest))
         endpointer.update(result_of(pipeline, latest, heard).words, now)
@@ -104,6 +100,15 @@ class Stream:
 
     def _samples_in(self, frames: int) -> int:
         return round(frames / FRAMES_PER_S * self._rate)
+
+
+def _refuse_if_for_whole_recordings(plugin: Plugin) -> None:
+    from fragdec.masks.folder import MaskFolder  # It imports pydantic, which is slow.
+
+    if isinstance(plugin.function, MaskFolder):
+        raise FragdecError(f"{plugin.function.folder}: masks of whole recordings cannot serve a stream")
+    if plugin.is_oracle:
+        raise FragdecError(f"{plugin.name}: is an oracle, and a stream has no clean speech to give it")
 
 
 def _is_unfinished(pipeline: Pipeline, result: Result) -> bool:
