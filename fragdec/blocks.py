@@ -55,6 +55,7 @@ class Blocks:
             start = (start_s - first_s) * FRAMES_PER_S
             frames = slice(start, scene.shape[0] if is_last else start + BLOCK_S * FRAMES_PER_S)
             yield Block(scene, first_s * FRAMES_PER_S, frames, frames, is_last)
+            scene.drop_waves()  # It has been analysed, and is kept while two more are.
 
     def evidence(self, block: Block) -> Evidence:
         if len(self._starts_s) == 1:

@@ -7,7 +7,7 @@ from fragdec.formats.words import Word
 MAX_N_BEST = 1000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)  # An hour has tens of thousands.
 class Fragment:
     """The box around a fragment, and its label."""
 

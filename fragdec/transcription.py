@@ -1,4 +1,4 @@
-"""From decoded blocks to each talker's words and their confidences. It keeps only a few numbers for each frame."""
+"""From decoded blocks to each talker's words and their confidences. It keeps a few numbers for each word."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -12,11 +12,14 @@ from fragdec.confidence.phones import Phones
 from fragdec.confidence.verifier import bundled_phones, bundled_verifier
 from fragdec.explanation import DecodedBlock, Explanation, moved
 from fragdec.formats.words import Word
-from fragdec.frontend.grid import FRAMES_PER_S
+from fragdec.frontend.grid import FRAMES_PER_S, frames_in
 from fragdec.models.model import Model
+from fragdec.models.topology import Topology
 from fragdec.result import Fragment
 from fragdec.search.graph import EPSILON, PAUSE, Span, word_spans
 from fragdec.stages import stage
+
+_REACH = frames_in(5)  # The verifier reads no further from a word.
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,46 +47,71 @@ class Hypothesis:
         )
 
 
+class Track:
+    """One talker's words and fragments so far. Frames count from the start of the search."""
+
+    def __init__(self) -> None:
+        self.spans: list[Span] = []
+        self.features: list[np.ndarray] = []
+        self.fragments: list[Fragment] = []
+        self.last_word = PAUSE
+        self._kept: tuple[np.ndarray, np.ndarray] | None = None  # The arcs and measures that later words may need.
+        self._first = self._done = 0  # The first frame of those, and how many of them hold no such word.
+
+    def add(self, arcs: np.ndarray, measures: np.ndarray, topology: Topology, is_last: bool) -> None:
+        if self._kept:
+            arcs, measures = np.concatenate([self._kept[0], arcs]), np.concatenate([self._kept[1], measures])
+        stop = len(arcs) - _REACH * (not is_last)
+        waiting = [span for span in word_spans(topology.words, arcs) if span.start >= self._done]
+        if ready := [span for span in waiting if span.stop <= stop]:
+            self.features.append(word_features(measures, ready, topology))
+            self.spans += moved(ready, self._first, self._first + stop)
+        if not is_last:
+            done = min([stop, *(span.start for span in waiting[len(ready) :])])
+            dropped = max(done - _REACH, 0)
+            self._kept = arcs[dropped:].copy(), measures[dropped:].copy()
+            self._first, self._done = self._first + dropped, done - dropped
+
+
 class Transcription:
     def __init__(self, talkers: int, duration_s: float, phones: Callable[[], Phones] = bundled_phones):
         self._duration_s, self._phones, self._crowded = duration_s, phones, False
-        self._last_words = [PAUSE] * talkers
-        self._parts: list[list[tuple[np.ndarray, np.ndarray, list[Fragment]]]] = [[] for _ in range(talkers)]
+        self._tracks, self._blocks, self._frames = [Track() for _ in range(talkers)], 0, 0
 
     @stage("search")
     def add(self, decoded: DecodedBlock) -> None:
         block = decoded.block
-        for k, (explanation, path) in enumerate(zip(decoded.explanations, decoded.paths, strict=True)):
+        for track, explanation, path in zip(self._tracks, decoded.explanations, decoded.paths, strict=True):
             words = np.full(block.scene.shape[0], PAUSE)
-            words[block.searched] = _carried_on(path.arcs, self._last_words[k])
-            measures = np.zeros((0, 0), np.float32)
+            words[block.searched] = _carried_on(path.arcs, track.last_word)
             if len(words):
-                self._last_words[k], rival = words[block.searched.stop - 1], rival_for(explanation)
+                track.last_word, rival = words[block.searched.stop - 1], rival_for(explanation)
                 phones = self._phones() if rival in (Rival.GENERAL, Rival.PHONES) else None
                 measures = frame_measures(explanation, words, rival, phones)[block.searched]
-            self._parts[k].append((path.arcs, measures, self._boxes(block, explanation)))
+                track.add(path.arcs, measures, explanation.acoustic.model.topology, block.is_last)
+            track.fragments += self._boxes(block, explanation)
         self._crowded |= decoded.analysis.segregations.crowded
-        self.last = decoded
+        self._blocks, self._frames = self._blocks + 1, self._frames + len(decoded.paths[0].arcs)
+        if block.is_last:
+            self.last = decoded
 
     def following(self, blocks: Iterable[DecodedBlock]) -> Iterator[DecodedBlock]:
         """Add each block, and pass it on."""
         for decoded in blocks:
             self.add(decoded)
             yield decoded
+            del decoded  # It is large, and would stay while the next is made.
 
     @stage("search")
     def hypotheses(self) -> list[Hypothesis]:
+        """Once the last block has been added."""
         found, block = [], self.last.block
-        frame_count = block.first_frame + block.own.stop
-        for parts, explanation, path in zip(self._parts, self.last.explanations, self.last.paths, strict=True):
-            arcs, measures, boxes = zip(*parts, strict=True)
-            model, labels = explanation.acoustic.model, np.concatenate(arcs)
-            first = block.first_frame + block.searched.stop - len(labels)  # The frame at which the search started.
-            spans = [span for span in word_spans(model.topology.words, labels) if moved([span], first, frame_count)]
-            features = word_features(np.concatenate(measures), spans, model.topology) if spans else np.zeros((0, 0))
-            fragments = [box for own in boxes for box in own]
-            about = rival_for(explanation), fragments, path.log_score, self._crowded, len(parts), path.complete
-            found.append(Hypothesis(model, moved(spans, first, frame_count), features, *about))
+        first, stop = block.first_frame + block.searched.stop - self._frames, block.first_frame + block.own.stop
+        for track, explanation, path in zip(self._tracks, self.last.explanations, self.last.paths, strict=True):
+            own = [k for k, span in enumerate(track.spans) if moved([span], first, stop)]  # Not in an added pause.
+            features = np.concatenate(track.features)[own] if own else np.zeros((0, 0))
+            about = rival_for(explanation), track.fragments, path.log_score, self._crowded, self._blocks, path.complete
+            found.append(Hypothesis(explanation.acoustic.model, moved(track.spans, first, stop), features, *about))
         return found
 
     def _boxes(self, block: Block, explanation: Explanation) -> list[Fragment]:
