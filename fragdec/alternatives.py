@@ -19,6 +19,9 @@ from fragdec.search.n_best import n_best_strings
 from fragdec.search.viterbi import viterbi
 from fragdec.talkers import Talker
 
+_WIDER = 4.0
+_ROUNDING = 1e-3  # Nats.
+
 
 def with_alternatives(pipeline: Pipeline, recording: Recording, count: int) -> Result:
     """One talker's result. Only it is subject to rejection, which would make its rivals the same as it."""
@@ -52,7 +55,11 @@ def _best_strings(pipeline: Pipeline, analysis: Analysis, count: int) -> Iterato
     for string in n_best_strings(graph, all_scores(table, schedule), schedule, log_odds, count, beam):
         grammar = _limited_to(texts[list(string.words)].tolist(), pipeline.grammar or word_loop(spellings), spellings)
         talker = Talker.of(acoustic, grammar)
-        yield explain_block(analysis, [talker], [viterbi(talker.graph, table, schedule, log_odds)])
+        # With no beam, the cost grows with the square of the length. The score shows whether one lost the path.
+        path = viterbi(talker.graph, table, schedule, log_odds, _WIDER * beam)
+        if path.log_score < string.log_score - _ROUNDING:
+            path = viterbi(talker.graph, table, schedule, log_odds)
+        yield explain_block(analysis, [talker], [path])
 
 
 def _limited_to(words: Sequence[str], grammar: Grammar, spellings: Mapping[str, str]) -> Grammar:
