@@ -1,6 +1,8 @@
 """Options that several commands share."""
 
 import functools
+import gc
+import importlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -33,6 +35,17 @@ def grouped(
     return decorate
 
 
+@functools.cache
+def _import_the_decoder() -> None:
+    """What the libraries make lives to the end, and the garbage collector would spend a fifth of a short run on it."""
+    gc.disable()
+    try:
+        importlib.import_module("fragdec.decoder")
+        gc.freeze()
+    finally:
+        gc.enable()
+
+
 def decoder_maker(
     mask: str | None,
     mask_dir: Path | None,
@@ -41,6 +54,7 @@ def decoder_maker(
     sources: int = 1,
     **arguments: Any,
 ) -> Any:
+    _import_the_decoder()
     import fragdec
     from fragdec.settings import changes_in, parse_assignments
 
@@ -70,6 +84,7 @@ def _decoder(sources: int, model: Sequence[Path], **arguments: Any) -> Any:
 
 
 def _workers(jobs: int, scheduler: str | None) -> Any:
+    _import_the_decoder()
     from fragdec.batch import Workers
 
     return Workers(jobs, scheduler)

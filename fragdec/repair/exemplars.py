@@ -1,7 +1,7 @@
 """Stretches of clean speech, and the few of them that add up to what a mask leaves visible."""
 
 from dataclasses import asdict, dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -41,14 +41,14 @@ class Exemplars:
         from scipy.optimize import nnls
 
         count, length, channels = self.heights_db.shape
-        atoms = self.heights_db.reshape(count, -1).astype(np.float32)
+        atoms, squares = self._atoms_and_squares
 
         def windows(values: np.ndarray) -> np.ndarray:
             padded = np.pad(values, ((length - 1, length - 1), (0, 0)))
             return sliding_window_view(padded, (length, channels))[::_HOP].reshape(-1, length * channels)
 
         targets, weights = windows(levels_db + DEPTH_DB), windows(mask + _MASKED_WEIGHT * (1 - mask))
-        distances = weights @ np.square(atoms).T - 2 * (weights * targets) @ atoms.T
+        distances = weights @ squares.T - 2 * (weights * targets) @ atoms.T
         nearest = np.argpartition(distances, min(_SHORTLIST, count) - 1, axis=1)[:, :_SHORTLIST]
         sums = np.zeros((len(levels_db) + 2 * length, channels), np.float32)
         overlaps = np.zeros((len(sums), 1), np.float32)
@@ -59,6 +59,11 @@ class Exemplars:
             overlaps[frames] += 1
         own = slice(length - 1, length - 1 + len(levels_db))
         return sums[own] / overlaps[own] - DEPTH_DB
+
+    @cached_property
+    def _atoms_and_squares(self) -> tuple[np.ndarray, np.ndarray]:
+        atoms = self.heights_db.reshape(len(self.heights_db), -1).astype(np.float32)
+        return atoms, np.square(atoms)
 
     def save(self, path: Path) -> None:
         header = {"front_end": asdict(self.front_end), "provenance": self.provenance}
