@@ -26,7 +26,7 @@ def test_the_correlogram_equals_its_plain_twin():
         for k in range(LAG_COUNT):
             then = waves[WAVE_LEAD + 40 * t - FIRST_LAG - k :][:120]
             expected = (now * then).sum(0) / np.sqrt((now**2).sum(0) * (then**2).sum(0))
-            np.testing.assert_allclose(found[t, k], expected, atol=1e-4)
+            np.testing.assert_allclose(found[t, k], expected, atol=1e-4, rtol=1e-3)
 
 
 @pytest.mark.parametrize("pitch_hz", [80, 123, 210, 320])

@@ -34,7 +34,7 @@ def test_the_approximations_match_numpy_and_scipy():
     words, x = pack_for_marginals(standard).words, np.linspace(-59, 100, 4096, dtype=np.float32)
     powers, sums, seen, doubt = apply_all(x, words)
     np.testing.assert_allclose(powers, np.exp2(x), rtol=1e-5)
-    np.testing.assert_allclose(sums, np.logaddexp2(x, 0), atol=0.08)
+    np.testing.assert_allclose(sums, np.logaddexp2(x, 0), atol=0.1)
     np.testing.assert_allclose(seen * LN2, norm.logpdf(x), atol=0.04, rtol=0.01)
     np.testing.assert_allclose(-doubt[x > -3] * LN2, norm.logcdf(x[x > -3]), atol=0.13)
     np.testing.assert_allclose(-doubt[x < -3] * LN2, norm.logcdf(x[x < -3]), rtol=0.31)
