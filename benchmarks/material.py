@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fragdec.acoustic.fast import FastScorer, fast_scorer
+from fragdec.acoustic.fast import FastScorer
 from fragdec.acoustic.scoring import Scoring
 from fragdec.acoustic.streams import marginal_cells, plain_features
 from fragdec.corpora.mixing import mix
@@ -67,4 +67,4 @@ def marginals_alone(explanation: Explanation) -> tuple[FastScorer, Schedule]:
     outside, masks = np.full(seen_db.shape, NO_FRAGMENT, np.int32), np.stack([explanation.mask] * 2)
     streams = marginal_cells(seen_db, outside, masks, "bounded", 10.0), plain_features(cepstral_features(seen_db))
     acoustic = explanation.acoustic
-    return fast_scorer(acoustic.spectral, acoustic.cepstral, *streams, schedule, Scoring()), schedule
+    return FastScorer(acoustic.spectral, acoustic.cepstral, *streams, schedule, Scoring()), schedule

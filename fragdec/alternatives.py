@@ -6,6 +6,7 @@ from numbers import Integral
 
 import numpy as np
 
+from fragdec.acoustic.exact import ScoreTable
 from fragdec.acoustic.fast import all_scores
 from fragdec.blocks import ONE_BLOCK_S
 from fragdec.errors import FragdecError
@@ -32,7 +33,7 @@ def with_alternatives(pipeline: Pipeline, recording: Recording, count: int) -> R
             f"the N best are for utterances of at most {ONE_BLOCK_S} s, and this one lasts"
             f" {recording.duration_s:.1f} s: cut it, as with a segments file"
         )
-    unpruned = replace(pipeline, scores_every_state=True, settings=replace(pipeline.settings, beam=np.inf))
+    unpruned = replace(pipeline, settings=replace(pipeline.settings, beam=np.inf))
     (decoded,), transcription = unpruned.run(recording), transcription_for(pipeline, recording)
     transcription.add(decoded)
     (best,) = accepted_results(unpruned, recording, transcription)
@@ -46,13 +47,14 @@ def with_alternatives(pipeline: Pipeline, recording: Recording, count: int) -> R
 
 def _best_strings(pipeline: Pipeline, analysis: Analysis, count: int) -> Iterator[DecodedBlock]:
     """The block as it is decoded when each of the best strings is given."""
-    ((acoustic, graph),), (table,), spellings = pipeline.candidates, analysis.scorers, pipeline.spellings
+    ((acoustic, graph),), (scorer,), spellings = pipeline.candidates, analysis.scorers, pipeline.spellings
     schedule, singles = analysis.segregations.schedule, analysis.segregations.log_prior.singles
     log_odds, beam = singles[:, 1] - singles[:, 0], np.inf if pipeline.exact else pipeline.settings.beam
     # Words that are written alike, as "zero" and "oh" may be, count as one.
     texts, labels = np.unique([spellings.get(word, "") for word in acoustic.model.topology.words], return_inverse=True)
     graph = graph._replace(output=np.where(graph.output < 0, graph.output, labels[graph.output.clip(0)]))
-    for string in n_best_strings(graph, all_scores(table, schedule), schedule, log_odds, count, beam):
+    table = ScoreTable(all_scores(scorer))
+    for string in n_best_strings(graph, table.scores, schedule, log_odds, count, beam):
         grammar = _limited_to(texts[list(string.words)].tolist(), pipeline.grammar or word_loop(spellings), spellings)
         talker = Talker.of(acoustic, grammar)
         # With no beam, the cost grows with the square of the length. The score shows whether one lost the path.

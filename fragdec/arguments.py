@@ -4,7 +4,7 @@ import os
 import zipfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +16,9 @@ from fragdec.masks.estimators import MaskEstimator, MaskFunction, find_estimator
 from fragdec.masks.weights import CueWeights, bundled_weights
 from fragdec.models.grammar import Grammar, word_loop
 from fragdec.models.lexicon import folded, read_pronunciations, typed_words
-from fragdec.models.model import Model
+from fragdec.models.model import Model, bundled_model
 from fragdec.pipeline import Pipeline
-from fragdec.resources import BUNDLED, BUNDLED_MODELS
+from fragdec.resources import BUNDLED_MODELS
 from fragdec.settings import AnySettings, Method, changes_in, find_preset
 from fragdec.talkers import Talker
 from fragdec.vocabulary import Lexicon, Vocabulary, names_in, vocabulary_of
@@ -84,7 +84,7 @@ class PipelineBuilder:
             return self.models
         respelt = self._lexicon and any(folded(word) in self._lexicon.pronunciations for word in words or ())
         digits = as_model(None)
-        return [digits if not respelt and all(names_in(digits, words or ()).values()) else _bundled("english")]
+        return [digits if not respelt and all(names_in(digits, words or ()).values()) else bundled_model("english")]
 
     def pipeline(self, words: Sequence[str] | None, grammar: Grammar | None = None) -> Pipeline:
         """With no `grammar`, the words may come in any order. With no `words`, they are the models' own."""
@@ -161,17 +161,12 @@ def as_model(model: ModelOrPath | None) -> Model:
     if isinstance(model, Model):
         return model
     path = Path("digits" if model is None else model)
-    return _bundled(path.name) if model is None or is_bundled(path) else Model.load(path)
+    return bundled_model(path.name) if model is None or is_bundled(path) else Model.load(path)
 
 
 def is_bundled(path: Path) -> bool:
     """A user's own model comes before a bundled one of the same name, and so does a folder of them."""
     return str(path) in BUNDLED_MODELS and not (zipfile.is_zipfile(path) or any(path.glob("*.npz")))
-
-
-@cache
-def _bundled(name: str) -> Model:
-    return Model.load(BUNDLED / f"{name}.npz")
 
 
 def as_grammar(grammar: GrammarOrPath | None) -> Grammar | None:

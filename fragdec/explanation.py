@@ -26,14 +26,15 @@ from fragdec.talkers import Talker
 
 
 class _ScoredFrames(NamedTuple):
-    """Enough to score every state later, which the search had no need to do."""
+    """Enough to score the frames again later. All their labellings' scores may be too many to keep."""
 
     scorer: FastScorer | ScoreTable
     schedule: Schedule
-    rows: np.ndarray  # (frames,), under the labels that were chosen
+    labels: np.ndarray  # Those that were chosen.
+    own: slice
 
     def scores(self) -> np.ndarray:
-        return all_scores(self.scorer, self.schedule)[self.rows]
+        return all_scores(self.scorer)[self.schedule.rows_under(self.labels)[self.own]].astype(float)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,14 +112,14 @@ def explain_block(analysis: Analysis, talkers: Sequence[Talker], paths: list[Bes
     own = slice(block.own.start - block.searched.start, block.own.stop - block.searched.start)
     for k, ((acoustic, graph), path) in enumerate(zip(talkers, paths, strict=True)):
         seen = analysis.observations[k]
-        fragments, log_odds, searched = seen.proposal
+        _, log_odds, searched = seen.proposal
         labels = log_odds > 0
         labels[searched] = path.labels
-        mask = np.where(fragments.paint(labels), seen.labelled_masks[1], seen.labelled_masks[0])
+        mask = seen.mask_under(labels)
         states = np.full(block.scene.shape[0], SILENCE)
         states[block.searched] = graph.model_state[path.states]
         inputs = acoustic, block.scene, seen.evidence, seen.level_db, seen.proposal
-        scored = _ScoredFrames(analysis.scorers[k], schedule, schedule.rows_under(path.labels)[own])
+        scored = _ScoredFrames(analysis.scorers[k], schedule, path.labels, own)
         explanations.append(Explanation(*inputs, labels, mask, seen.seen_db, seen.hidden_db, states, [scored]))
     return DecodedBlock(analysis, explanations, paths)
 

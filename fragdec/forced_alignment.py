@@ -37,7 +37,6 @@ def aligned(pipeline: Pipeline, recording: Recording, words: Sequence[str]) -> R
         candidates=[Talker.of(acoustic, grammar)],
         grammar=None,
         settings=replace(pipeline.settings, beam=max(pipeline.settings.beam, _LEAST_BEAM)),
-        scores_every_state=True,
     )
     transcription = transcription_for(forced, recording)
     means = [edges for decoded in transcription.following(forced.run(recording)) for edges in _mean_edges(decoded)]

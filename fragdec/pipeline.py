@@ -11,8 +11,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from fragdec.acoustic.exact import ScoreTable
-from fragdec.acoustic.fast import all_scores
 from fragdec.acoustic.observation import observe
 from fragdec.blocks import Block, Blocks
 from fragdec.explanation import Analysis, DecodedBlock, explain_block
@@ -40,7 +38,6 @@ class Pipeline:
     exact: bool = False
     grammar: Grammar | None = None  # The user's, which the candidates' graphs spell out.
     spellings: Mapping[str, str] = field(default_factory=dict)  # How each of the models' words in use is written.
-    scores_every_state: bool = False  # The filler and P(X) then do not depend on which states are live.
 
     @property
     def front_end(self) -> FrontEnd:
@@ -101,6 +98,4 @@ class Pipeline:
             for k, source in enumerate(evidence.by_source())
         ]
         scorers = [acoustics[k].scorer(seen, segregations, self.exact) for k, seen in enumerate(observations)]
-        if self.scores_every_state:
-            scorers = [ScoreTable(all_scores(scorer, segregations.schedule)) for scorer in scorers]
         return Analysis(blocks, block, segregations, observations, scorers)

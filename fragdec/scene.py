@@ -119,7 +119,8 @@ class Scene:
     @property
     def correlogram(self) -> np.ndarray:
         """(frames, channels, lags), at `fragdec.cues.correlogram.LAGS_S`. It is large, so it is not kept."""
-        return correlogram(self._filtered.waves, self.shape[0])[..., : self.shape[1]].transpose(0, 2, 1)
+        blocks = correlogram(self._filtered.waves, range(self.shape[0]))
+        return np.concatenate(blocks.swapaxes(2, 3), axis=1)[:, : self.shape[1]]
 
     @cached_property
     @stage("cues")

@@ -41,6 +41,7 @@ class Settings:
     mask_sharpness: NonNegative = 1.0  # Multiplies them.
     spectral_weight: NonNegative = 0.3  # On the marginals.
     cepstral_weight: NonNegative = 0.3
+    marginal_step: Annotated[int, 1, 4] = 1  # The marginals of one frame serve for so many.
     word_penalty: float = 10.0  # Nats.
     filler_cost: Limit = math.inf  # Silence scores at most this far below a frame's best state.
     beam: Annotated[float, 0.001, math.inf] = 120.0  # Nats.

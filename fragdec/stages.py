@@ -1,11 +1,12 @@
 """Each stage of the pipeline times itself, whenever a Stopwatch is running."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Literal, get_args
+from functools import wraps
+from typing import Any, Literal, TypeVar, cast, get_args
 
+Function = TypeVar("Function", bound=Callable[..., Any])
 Stage = Literal["front end", "cues", "mask", "fragments", "likelihoods", "search"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 
@@ -33,15 +34,21 @@ class Stopwatch:
 running: ContextVar[Stopwatch | None] = ContextVar("stopwatch", default=None)
 
 
-@contextmanager
-def stage(name: Stage) -> Iterator[None]:
-    """Use it as a decorator, or in a `with`."""
-    if (stopwatch := running.get()) is None:
-        yield
-        return
-    stopwatch.open.append(name)
-    started = time.perf_counter()
-    try:
-        yield
-    finally:
-        stopwatch.add(stopwatch.open.pop(), time.perf_counter() - started)
+def stage(name: Stage) -> Callable[[Function], Function]:
+    """A decorator."""
+
+    def decorate(function: Function) -> Function:
+        @wraps(function)
+        def timed(*arguments: Any, **keywords: Any) -> Any:
+            if (stopwatch := running.get()) is None:
+                return function(*arguments, **keywords)
+            stopwatch.open.append(name)
+            started = time.perf_counter()
+            try:
+                return function(*arguments, **keywords)
+            finally:
+                stopwatch.add(stopwatch.open.pop(), time.perf_counter() - started)
+
+        return cast(Function, timed)
+
+    return decorate

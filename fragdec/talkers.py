@@ -104,7 +104,9 @@ class VoiceTracker:
         singles[:, NEITHER] = -np.inf
         singles[0, 2] = -costs[0] * (start > 0)  # To start the other way round is a swap only after an earlier block.
         pairs = np.arange(len(starts) - 1)[:, None] + [0, 1]
-        owners = alternate(sources, schedule, LogPrior(singles, pairs, -costs[1:, None, None] * _SWAP), False).owners
+        prior = LogPrior(singles, pairs, -costs[1:, None, None] * _SWAP)
+        # Starting from the network's own order makes fewer errors than a wider search does.
+        owners = alternate(sources, schedule, prior, False, settings.beam, ["likeliest owners"]).owners
         return np.pad((owners == 2).repeat(SLICE_FRAMES)[:frame_count], (start, 0), "edge")
 
 
@@ -119,4 +121,4 @@ def _fixed_scores(
         for voice, level_db in zip(evidence.by_source(), evidence.levels_db(scene, [LEVEL_ONLY] * 2), strict=True)
     ]
     for talker in talkers:
-        yield [all_scores(talker.acoustic.scorer(seen, fixed), fixed.schedule) for seen in observations]
+        yield [all_scores(talker.acoustic.scorer(seen, fixed)) for seen in observations]

@@ -55,7 +55,7 @@ class TwoVoices(NamedTuple):
         levels_db, tables = evidence.levels_db(scene, [acoustic.model.normalisation] * 2), []
         for voice, level_db in zip(evidence.by_source(), levels_db, strict=True):
             seen = observe(scene, voice, level_db, fixed.proposals[0], acoustic.background, acoustic.settings)
-            tables.append(all_scores(acoustic.scorer(seen, fixed), fixed.schedule))
+            tables.append(all_scores(acoustic.scorer(seen, fixed)))
         # The voices show different cells, so each is weighed against the state that suits it best.
         scores = np.concatenate(tables)
         scores -= scores.max(axis=1, keepdims=True)

@@ -115,17 +115,17 @@ class Transcription:
         return found
 
     def _boxes(self, block: Block, explanation: Explanation) -> list[Fragment]:
-        fragments, centres_hz = explanation.proposal.fragments, block.scene.centres_hz.round()
-        start_s, end_s = (
-            np.clip((frames + block.first_frame) / FRAMES_PER_S, 0, self._duration_s)
-            for frames in (fragments.start, fragments.stop)
-        )
-        own = (fragments.start >= block.searched.start) & (fragments.start < block.searched.stop) & (start_s < end_s)
-        columns = start_s, end_s, centres_hz[fragments.lowest], centres_hz[fragments.highest], explanation.labels
-        return [Fragment(*row) for row in zip(*(column[own].tolist() for column in columns), strict=True)]
+        fragments, centres_hz = explanation.proposal.fragments, block.scene.centres_hz.round().tolist()
+        columns, boxes = (fragments.start, fragments.stop, fragments.lowest, fragments.highest, explanation.labels), []
+        for start, stop, lowest, highest, speech in zip(*(column.tolist() for column in columns), strict=True):
+            start_s = max(start + block.first_frame, 0) / FRAMES_PER_S
+            end_s = min((stop + block.first_frame) / FRAMES_PER_S, self._duration_s)
+            if block.searched.start <= start < block.searched.stop and start_s < end_s:
+                boxes.append(Fragment(start_s, end_s, centres_hz[lowest], centres_hz[highest], speech))
+        return boxes
 
 
 def _carried_on(arcs: np.ndarray, before: int) -> np.ndarray:
     """Each frame's word, which is the latest output label."""
-    labels = np.append(before, arcs)
-    return labels[np.maximum.accumulate(np.where(labels != EPSILON, np.arange(len(labels)), 0))][1:]
+    is_label = arcs != EPSILON
+    return np.array([before, *arcs[is_label].tolist()]).take(is_label.cumsum())

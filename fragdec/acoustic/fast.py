@@ -1,247 +1,199 @@
-"""State scores for the live states and labellings of one frame.
+"""Every state's score under every labelling, in float32.
 
-They differ from those of `exact.py` in four ways:
+They differ from those of `exact.py` in these ways:
 
-- The arithmetic of `gaussians.py` is approximate.
+- The arithmetic of `gaussians.py` and `densities.py` is approximate.
 - A state is scored by its best Gaussian.
 - The cepstra choose the states whose marginals are scored. One that is far from the best in every labelling backs off
   to the lowest marginal of those that are near.
-- P(X) leaves out states that are neither live nor near the best.
+- Cells may be given for only every few frames. Their marginals then serve for the frames that follow.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 
+from fragdec.acoustic.densities import Densities, labelled_densities
 from fragdec.acoustic.exact import ScoreTable
-from fragdec.acoustic.gaussians import IMPOSSIBLE, LN2, Packed, score_densities
-from fragdec.acoustic.marginals import GroupedCells, best_marginals, group_cells
+from fragdec.acoustic.gaussians import IMPOSSIBLE, LN2, Packed
+from fragdec.acoustic.marginals import best_marginals, empty_groups, group_cells
 from fragdec.acoustic.scoring import Scoring
 from fragdec.acoustic.streams import Cells, Features
 from fragdec.fragments.schedule import Schedule
 from fragdec.kernels.jit import inner, kernel
-from fragdec.kernels.lanes import LANES, aligned_zeros, exp2, largest, load, maximum, splat, store, total, whole_lanes
+from fragdec.kernels.lanes import (
+    LANES,
+    aligned_rows,
+    aligned_zeros,
+    exp2,
+    largest,
+    load,
+    maximum,
+    minimum,
+    padded,
+    splat,
+    store,
+    total,
+    where_negative,
+    whole_lanes,
+)
 from fragdec.models.topology import SILENCE
 from fragdec.stages import stage
 
-NEAR_THE_BEST = 21.0  # Nats of the cepstral likelihood, before its weight. At 16, backing off costs errors.
+# A state is near the best if its marginals could make up for its cepstra by fitting better by so many nats.
+NEAR_THE_BEST = 24.0
+_MOST_SCORES = 2**20  # In memory at once.
 
 
-class _Workspace(NamedTuple):
-    """Arrays to work in. Their rows and columns are those that `rows` and `states` list."""
-
-    rows: np.ndarray  # The live labellings.
-    states: np.ndarray  # The states to score. Silence is the first.
-    scores: np.ndarray  # (rows, states)
-    log_priors: np.ndarray  # (states,)
-    leads: np.ndarray  # (states,), each one's cepstral score less the best, in its best labelling
-    lowest: np.ndarray  # (rows,), the lowest marginal
-    labelled: np.ndarray  # (labellings, features)
-    vectors: np.ndarray  # (rows, features)
-    is_near: np.ndarray  # (model states,), whether each was near the best
-    noted: np.ndarray  # (1,), in which frame
-    grouped: GroupedCells
-
-
-class FastScorer(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class FastScorer:
     spectral: Packed
-    cepstral: Packed
+    cepstral: Densities | None
     cells: Cells
     features: Features
+    schedule: Schedule
     scoring: Scoring
-    log_state_priors: np.ndarray  # Padded to whole lanes.
-    work: _Workspace
+
+    def stretches(self, frames: range) -> Iterator[tuple[range, np.ndarray]]:
+        """Parts of the schedule that cover `frames`, each with its scores of (rows, padded states)."""
+        first_row, step, most_rows = self.schedule.first_row, self.cells.step, _MOST_SCORES // len(self.spectral.bias)
+        if first_row[-1] <= most_rows:
+            yield range(self.schedule.frame_count), self._whole
+            return
+        first = frames.start // step * step
+        while first < frames.stop:
+            fitting = int(first_row.searchsorted(first_row[first] + most_rows, "right")) - 1
+            stop = min(max(fitting // step * step, first + step), self.schedule.frame_count)
+            yield range(first, stop), self._scores(range(first, stop))
+            first = stop
+
+    @cached_property
+    def _whole(self) -> np.ndarray:
+        """It is kept for a second search, as under another grammar."""
+        return self._scores(range(self.schedule.frame_count))
+
+    @stage("likelihoods")
+    def _scores(self, frames: range) -> np.ndarray:
+        schedule, states, scoring = self.schedule, len(self.spectral.bias), Scoring(*map(float, self.scoring))
+        if self.cepstral and scoring.cepstral:
+            table = labelled_densities(self.cepstral, self.features, schedule, frames, scoring.cepstral)
+        else:
+            rows = int(schedule.first_row[frames.stop] - schedule.first_row[frames.start])
+            table = aligned_zeros(rows, whole_lanes(states))
+            table[:, states:] = IMPOSSIBLE
+        if scoring.spectral:
+            weights = scoring.spectral * LN2, NEAR_THE_BEST * scoring.spectral
+            _add_marginals(self.spectral, self.cells, schedule, frames.start, frames.stop, *weights, table)
+        first_row = schedule.first_row[frames.start : frames.stop + 1]
+        _divide(first_row, _log_priors(scoring, states), scoring.divisor, scoring.filler_cost, table)
+        return table
 
 
-def fast_scorer(
-    spectral: Packed, cepstral: Packed, cells: Cells, features: Features, schedule: Schedule, scoring: Scoring
-) -> FastScorer:
-    state_count, rows = max(len(spectral.bias), len(cepstral.bias)), 1 << schedule.most_open
-    columns = whole_lanes(state_count)
-    work = _Workspace(
-        np.zeros(rows, np.uint32),
-        np.zeros(state_count, np.uint32),
-        aligned_zeros(rows, columns + LANES),
-        np.zeros(columns + LANES, np.float32),
-        np.zeros(columns, np.float32),
-        np.zeros(rows, np.float32),
-        np.zeros((rows, features.values.shape[1]), np.float32),
-        np.zeros((rows, features.values.shape[1]), np.float32),
-        np.zeros(state_count, np.bool_),
-        np.full(1, -1),
-        GroupedCells.empty(cells.level_db.shape[1], schedule.most_open),
-    )
-    scoring = scoring._replace(
-        spectral=scoring.spectral * bool(len(spectral.bias)), cepstral=scoring.cepstral * bool(len(cepstral.bias))
-    )
-    log_priors = np.resize(scoring.log_state_priors(state_count).astype(np.float32), columns)
-    return FastScorer(spectral, cepstral, cells, features, Scoring(*map(float, scoring)), log_priors, work)
+@lru_cache(8)
+def _log_priors(scoring: Scoring, states: int) -> np.ndarray:
+    return padded(scoring.log_state_priors(states))
 
 
-@stage("likelihoods")
-def all_scores(scorer: FastScorer | ScoreTable, schedule: Schedule) -> np.ndarray:
-    """(rows, model states), as if all were live."""
+def all_scores(scorer: FastScorer | ScoreTable) -> np.ndarray:
+    """(rows, model states)."""
     if isinstance(scorer, ScoreTable):
         return scorer.scores
-    table = aligned_zeros(int(schedule.first_row[-1]), len(scorer.log_state_priors))
-    _score_all(scorer, schedule, table)
-    return table[:, : len(scorer.work.states)].astype(float)
+    parts = scorer.stretches(range(scorer.schedule.frame_count))
+    return np.concatenate([table[:, : len(scorer.spectral.bias)] for _, table in parts])
 
 
 @kernel
-def _score_all(scorer: FastScorer, schedule: Schedule, table: np.ndarray) -> None:
-    live = np.ones(max(table.shape[1], len(scorer.work.rows)), np.bool_)
-    for t in range(len(schedule.first_row) - 1):
-        score_frame(scorer, schedule, t, live, live, table[schedule.first_row[t] : schedule.first_row[t + 1]])
-
-
-@inner
-def score_frame(
-    scorer: FastScorer, schedule: Schedule, t: int, live_states: np.ndarray, live_rows: np.ndarray, scores: np.ndarray
+def _add_marginals(
+    packed: Packed,
+    cells: Cells,
+    schedule: Schedule,
+    first: int,
+    stop: int,
+    weight: float,
+    reach: float,
+    table: np.ndarray,
 ) -> None:
-    """Fill `scores[labelling, model state]` wherever both are live."""
-    scoring, work = scorer.scoring, scorer.work
-    open_count = schedule.first_piece[t + 1] - schedule.first_piece[t]
-    divides = open_count > 0 and scoring.divisor != 0
-    live_states[SILENCE] = True  # It stands in for the best state, as a filler.
-    rows, live = _list(live_rows, 1 << open_count, work.rows), _list(live_states, len(work.states), work.states)
-    if not rows:
-        return
-    count = live
-    if divides:  # P(X) needs the other states too.
-        for state in range(len(work.states)):
-            if not live_states[state]:
-                work.states[count] = state
-                count += 1
-
-    if scoring.cepstral:
-        count = _score_cepstra(scorer, schedule, t, rows, live, count)
-    else:
-        for row in range(rows):
-            for k in range(count):
-                work.scores[row, k] = 0.0
-    _find_leads(work, rows, count)
-    if divides:
-        for k in range(count):
-            work.log_priors[k] = scorer.log_state_priors[work.states[k]]
-        _note_near(scorer, count, t)
-    if scoring.spectral:
-        group_cells(scorer.cells, schedule, t, work.grouped)
-        _add_marginals(scorer, open_count, rows, count)
-
-    for row in range(rows):
-        best, labelling = _best(work.scores, row, count), work.rows[row]
-        log_divisor = np.float32(scoring.divisor * _log_mean(work, row, count, best) if divides else 0.0)
-        work.scores[row, SILENCE] = max(work.scores[row, SILENCE], best - scoring.filler_cost)
-        for k in range(live):
-            scores[labelling, work.states[k]] = work.scores[row, k] - log_divisor
+    """A state is near if it comes within `reach` of the best in any row of the frames that share one frame's cells."""
+    most_open, columns, first_row = 0, table.shape[1], schedule.first_row
+    for t in range(first, stop):
+        most_open = max(most_open, schedule.first_piece[t + 1] - schedule.first_piece[t])
+    grouped, near = empty_groups(cells.level_db.shape[1], most_open), np.empty(len(packed.bias) + 1, np.uint32)
+    margins = aligned_rows(columns // LANES).ravel()
+    marginals = aligned_rows((columns << most_open) // LANES).reshape(-1, columns)
+    for t in range(first, stop, cells.step):
+        end, open_count = min(t + cells.step, stop), schedule.first_piece[t + 1] - schedule.first_piece[t]
+        _find_margins(table, first_row[t] - first_row[first], first_row[end] - first_row[first], reach, margins)
+        count = 0
+        for state in range(len(packed.bias)):
+            near[np.uint64(count)] = state
+            count += (margins[state] >= 0) | (state == SILENCE)
+        group_cells(cells, schedule, t, grouped)
+        best_marginals(packed, grouped, open_count, near, count, marginals)
+        for row in range(1 << open_count):
+            _back_off(marginals, row, margins)
+        for later in range(t, end):
+            for row in range(first_row[later + 1] - first_row[later]):
+                own, place = _row_at(schedule, t, later, row), first_row[later] - first_row[first] + row
+                for s in range(0, columns, LANES):
+                    store(table, (place, s), load(table, (place, s)) + load(marginals, (own, s)) * weight)
 
 
 @inner
-def _list(live: np.ndarray, size: int, indices: np.ndarray) -> int:
-    count = 0
-    for index in range(size):
-        indices[np.uint64(count)] = index
-        count += live[index]
-    return count
+def _find_margins(table: np.ndarray, first: int, stop: int, reach: float, margins: np.ndarray) -> None:
+    for s in range(0, len(margins), LANES):
+        store(margins, (s,), splat(IMPOSSIBLE))
+    for row in range(first, stop):
+        least = _best(table, row) - reach
+        for s in range(0, len(margins), LANES):
+            store(margins, (s,), maximum(load(margins, (s,)), load(table, (row, s)) - least))
 
 
 @inner
-def _score_cepstra(scorer: FastScorer, schedule: Schedule, t: int, rows: int, live: int, count: int) -> int:
-    """Score the first `live` states, and those of the rest that may be near the best. Returns how many that makes.
-
-    Every second frame, all are scored under the first and last labellings to find those. In between, they are the
-    frame before's.
-    """
-    work, scale = scorer.work, np.float32(scorer.scoring.cepstral * LN2)
-    _label_features(scorer.features, schedule, t, work.labelled)
-    if rows > 2:  # The last goes second, so that the two are scored as a pair.
-        work.rows[1], work.rows[rows - 1] = work.rows[rows - 1], work.rows[1]
-    for row in range(rows):
-        for d in range(work.vectors.shape[1]):
-            work.vectors[row, d] = work.labelled[work.rows[row], d]
-
-    if count > live:
-        if t % 2 == 0 or work.noted[0] != t - 1:
-            score_densities(scorer.cepstral, work.states, count, work.vectors, min(rows, 2), scale, work.scores)
-            if rows <= 2:
-                return count
-            _find_leads(work, 2, count)
-            _note_near(scorer, count, t)
-        others, count = range(live, count), live
-        for k in others:
-            work.states[count] = work.states[k]
-            count += work.is_near[work.states[k]]
-    score_densities(scorer.cepstral, work.states, count, work.vectors, rows, scale, work.scores)
-    return count
+def _back_off(marginals: np.ndarray, row: int, margins: np.ndarray) -> None:
+    """Silence keeps its own, since it stands in for all other sound."""
+    silence, lowest = marginals[row, SILENCE], splat(-IMPOSSIBLE)
+    for s in range(0, len(margins), LANES):
+        lowest = minimum(lowest, where_negative(load(margins, (s,)), -IMPOSSIBLE, load(marginals, (row, s))))
+    least = -largest(0.0 - lowest)
+    for s in range(0, len(margins), LANES):
+        store(marginals, (row, s), where_negative(load(margins, (s,)), least, load(marginals, (row, s))))
+    marginals[row, SILENCE] = silence
 
 
 @inner
-def _label_features(features: Features, schedule: Schedule, t: int, vectors: np.ndarray) -> None:
-    for d in range(vectors.shape[1]):
-        vectors[0, d] = features.values[t, d]
-    for bit, piece in enumerate(range(schedule.first_piece[t], schedule.first_piece[t + 1])):
-        for row in range(1 << bit):
-            for d in range(vectors.shape[1]):
-                vectors[(1 << bit) + row, d] = vectors[row, d] + features.shifts[piece, 1, d]
-                vectors[row, d] += features.shifts[piece, 0, d]
+def _row_at(schedule: Schedule, t: int, later: int, row: int) -> int:
+    """The labelling at frame `t` that goes with one of a `later` frame. A fragment that has ended counts as noise."""
+    found, piece = 0, schedule.first_piece[later]
+    for bit in range(schedule.first_piece[t + 1] - schedule.first_piece[t]):
+        if schedule.stop[schedule.fragment[schedule.first_piece[t] + bit]] > later:
+            found, piece = found | (row >> (piece - schedule.first_piece[later]) & 1) << bit, piece + 1
+    return found
+
+
+@kernel
+def _divide(
+    first_row: np.ndarray, log_priors: np.ndarray, divisor: float, filler_cost: float, table: np.ndarray
+) -> None:
+    """Let silence be a filler, and divide by P(X) in the frames that have more than one labelling."""
+    for t in range(len(first_row) - 1):
+        for row in range(first_row[t] - first_row[0], first_row[t + 1] - first_row[0]):
+            best, log_divisor = _best(table, row), 0.0
+            silence = max(table[row, SILENCE], best - filler_cost)
+            if first_row[t + 1] - first_row[t] > 1 and divisor:
+                sums = splat(0.0)
+                for s in range(0, len(log_priors), LANES):
+                    sums += exp2((load(table, (row, s)) - best + load(log_priors, (s,))) * (1 / LN2))
+                log_divisor = divisor * (best + np.log(total(sums)))
+                for s in range(0, len(log_priors), LANES):
+                    store(table, (row, s), load(table, (row, s)) - log_divisor)
+            table[row, SILENCE] = silence - log_divisor
 
 
 @inner
-def _find_leads(work: _Workspace, rows: int, count: int) -> None:
-    """It also ends each row with lanes that no maximum or sum will notice."""
-    for k in range(0, count, LANES):
-        store(work.leads, (k,), splat(IMPOSSIBLE))
-    for row in range(rows):
-        store(work.scores, (row, count), splat(IMPOSSIBLE))
-        best = _best(work.scores, row, count)
-        for k in range(0, count, LANES):
-            store(work.leads, (k,), maximum(load(work.leads, (k,)), load(work.scores, (row, k)) - best))
-
-
-@inner
-def _is_near(scorer: FastScorer, k: int) -> bool:
-    return scorer.work.leads[k] >= -NEAR_THE_BEST * scorer.scoring.cepstral
-
-
-@inner
-def _note_near(scorer: FastScorer, count: int, t: int) -> None:
-    for k in range(count):
-        scorer.work.is_near[scorer.work.states[k]] = _is_near(scorer, k)
-    scorer.work.noted[0] = t
-
-
-@inner
-def _add_marginals(scorer: FastScorer, open_count: int, rows: int, count: int) -> None:
-    work, scale = scorer.work, np.float32(scorer.scoring.spectral * LN2)
-    for row in range(rows):
-        work.lowest[row] = -IMPOSSIBLE
-    for k in range(count):
-        if k == SILENCE or _is_near(scorer, k):
-            best_marginals(scorer.spectral, work.grouped, open_count, work.states[k])
-            for row in range(rows):
-                marginal = scale * largest(load(work.grouped.by_gaussian, (1, work.rows[row], 0)))
-                work.scores[row, k] += marginal
-                if _is_near(scorer, k):
-                    work.lowest[row] = min(work.lowest[row], marginal)
-    for row in range(rows):
-        lowest = work.lowest[row]
-        for k in range(1, count):
-            work.scores[row, k] += np.float32(0) if _is_near(scorer, k) else lowest
-
-
-@inner
-def _best(scores: np.ndarray, row: int, count: int) -> float:
+def _best(table: np.ndarray, row: int) -> float:
     peaks = splat(IMPOSSIBLE)
-    for k in range(0, count, LANES):
-        peaks = maximum(peaks, load(scores, (row, k)))
+    for s in range(0, table.shape[1], LANES):
+        peaks = maximum(peaks, load(table, (row, s)))
     return largest(peaks)
-
-
-@inner
-def _log_mean(work: _Workspace, row: int, count: int, best: float) -> float:
-    """log P(X)."""
-    sums = splat(0.0)
-    for k in range(0, count, LANES):
-        sums += exp2((load(work.scores, (row, k)) - best + load(work.log_priors, (k,))) * (1 / LN2))
-    return best + np.log(total(sums))

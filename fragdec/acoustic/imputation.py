@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fragdec.acoustic.gaussians import IMPOSSIBLE, Z_SCALE, Packed, cell_terms, log2_sum
+from fragdec.acoustic.gaussians import IMPOSSIBLE, SEEN_OFFSET, Z_SCALE, Packed, cell_terms, softplus2
 from fragdec.kernels.jit import inner, kernel
 from fragdec.kernels.lanes import LANES, Lanes, exp2, largest, load, low_half, maximum, splat, sqrt, store, total
 
@@ -14,8 +14,8 @@ def expected_if_masked(
 
     `states` chooses each frame's GMM.
     """
-    seen, hidden = (np.log2(np.maximum(weight, 1e-20)) for weight in (mask * np.float32(density_db), 1 - mask))
-    return _expected(gmms, np.full(len(levels_db), states, np.int64), levels_db, seen, hidden)
+    seen, hidden = (np.maximum(weight, 1e-15) for weight in (mask * np.float32(density_db), 1 - mask))
+    return _expected(gmms, np.full(len(levels_db), states, np.int64), levels_db, np.log2(seen / hidden) + SEEN_OFFSET)
 
 
 @inner
@@ -28,27 +28,25 @@ def _depth(word: Lanes, level: float) -> Lanes:
 
 
 @kernel
-def _expected(
-    gmms: Packed, states: np.ndarray, levels_db: np.ndarray, log2_seen: np.ndarray, log2_hidden: np.ndarray
-) -> np.ndarray:
+def _expected(gmms: Packed, states: np.ndarray, levels_db: np.ndarray, log2_odds: np.ndarray) -> np.ndarray:
     blocks, channels = gmms.words.shape[1:3]
     expected, shares = np.empty(levels_db.shape, np.float32), np.empty((blocks, LANES), np.float32)
     for t in range(len(levels_db)):
         peaks, sums = splat(IMPOSSIBLE), splat(0.0)
         for block in range(blocks):
-            score = load(gmms.bias, (states[t], block, 0))
+            score = load(gmms.bias, (states[t], block))
             for c in range(channels):
-                seen, doubt = cell_terms(load(gmms.words, (states[t], block, c, 0)), levels_db[t, c])
-                score += log2_sum(log2_seen[t, c] + seen, log2_hidden[t, c] - doubt)
-            store(shares, (block, 0), score)
+                seen, doubt = cell_terms(load(gmms.words, (states[t], block, c)), levels_db[t, c], log2_odds[t, c])
+                score += softplus2(seen + doubt) - doubt
+            store(shares, (block,), score)
             peaks = maximum(peaks, score)
         for block in range(blocks):
-            share = exp2(load(shares, (block, 0)) - largest(peaks))
-            store(shares, (block, 0), share)
+            share = exp2(load(shares, (block,)) - largest(peaks))
+            store(shares, (block,), share)
             sums += share
         for c in range(channels):
             depth = splat(0.0)
             for block in range(blocks):
-                depth += load(shares, (block, 0)) * _depth(load(gmms.words, (states[t], block, c, 0)), levels_db[t, c])
+                depth += load(shares, (block,)) * _depth(load(gmms.words, (states[t], block, c)), levels_db[t, c])
             expected[t, c] = levels_db[t, c] - total(depth) / total(sums)
     return expected

@@ -6,7 +6,7 @@
 
 The first line marginalises each `c` under its mask `m`. That is a band or one of its derivatives, or else a cell of
 the ratemap. The second line scores the imputed ratemap. `exact.py` computes this as it is written, and `fast.py`
-approximately, for the live states alone.
+approximately.
 """
 
 from dataclasses import dataclass
@@ -14,14 +14,14 @@ from functools import cached_property
 
 import numpy as np
 
+from fragdec.acoustic.densities import Densities, pack_for_densities
 from fragdec.acoustic.exact import ScoreTable, exact_scores
-from fragdec.acoustic.fast import FastScorer, fast_scorer
-from fragdec.acoustic.gaussians import Packed, pack_for_densities, pack_for_marginals
+from fragdec.acoustic.fast import FastScorer
+from fragdec.acoustic.gaussians import Packed, pack_for_marginals
 from fragdec.acoustic.observation import Observation
 from fragdec.acoustic.scoring import Scoring
 from fragdec.acoustic.streams import Cells, band_cells, band_masks, marginal_cells, repaired_features
 from fragdec.fragments.prior import Segregations
-from fragdec.fragments.regions import NO_FRAGMENT
 from fragdec.frontend.bands import band_features
 from fragdec.models.gmm import GMMs
 from fragdec.models.model import Model
@@ -50,34 +50,35 @@ class AcousticModel:
         return pack_for_marginals(self.marginalised)
 
     @cached_property
-    def cepstral(self) -> Packed:
-        return pack_for_densities(self.model.cepstral)
+    def cepstral(self) -> Densities | None:
+        return pack_for_densities(self.model.cepstral, rounded=True) if self.model.cepstral else None
 
     @cached_property
     def background(self) -> Packed:
         return pack_for_marginals(self.model.prior)
 
     @cached_property
-    def whole_frames(self) -> Packed:
+    def whole_frames(self) -> Densities:
         """For frames in which nothing is missing: the cepstral GMMs, or the spectral ones if it has none."""
-        return self.cepstral if self.model.cepstral else pack_for_densities(self.model.spectral)
+        return self.cepstral or pack_for_densities(self.model.spectral)
 
     @stage("likelihoods")
     def scorer(self, seen: Observation, segregations: Segregations, exact: bool = False) -> FastScorer | ScoreTable:
         frames, schedule, settings = segregations.frames, segregations.schedule, self.settings
         fragments, _, searched = seen.proposal
-        numbers = np.where(searched, np.cumsum(searched) - 1, NO_FRAGMENT)  # As the schedule counts them.
-        ids = np.append(numbers, NO_FRAGMENT).astype(np.int32)[fragments.ids]
-        cells, gap_db = self._cells(seen, ids, frames), seen.seen_db - seen.hidden_db
-        features = repaired_features(
-            seen.hidden_db + seen.mask * gap_db, (seen.labelled_masks - seen.mask) * gap_db, ids, schedule, frames.start
-        )
+        ids = fragments.among(searched)  # As the schedule counts them.
+        cells = self._cells(seen, ids, slice(frames.start, frames.stop, 1 if exact else settings.marginal_step))
+        features = repaired_features(*seen.repaired_db(), ids, schedule, frames.start)
         if exact:
             return exact_scores(self.marginalised, self.model.cepstral, cells, features, schedule, Scoring.of(settings))
-        return fast_scorer(self.marginals, self.cepstral, cells, features, schedule, Scoring.of(settings))
+        return FastScorer(self.marginals, self.cepstral, cells, features, schedule, Scoring.of(settings))
 
     def _cells(self, seen: Observation, ids: np.ndarray, frames: slice) -> Cells:
-        make, values_db, masks = marginal_cells, seen.seen_db, seen.labelled_masks
+        rule = self.settings.marginal, self.settings.density_db
         if self.marginalised is self.model.bands:
-            make, values_db, (ids, masks) = band_cells, band_features(values_db), band_masks(ids, seen.mask, masks)
-        return make(values_db[frames], ids[frames], masks[:, frames], self.settings.marginal, self.settings.density_db)
+            masks = band_masks(ids, seen.mask, seen.labelled_masks, frames)
+            cells = band_cells(band_features(seen.seen_db, frames), *masks, *rule)
+        else:
+            values_db, ids = np.ascontiguousarray(seen.seen_db[frames]), np.ascontiguousarray(ids[frames])
+            cells = marginal_cells(values_db, ids, seen.labelled_masks[:, frames], *rule)
+        return cells._replace(step=frames.step)

@@ -9,8 +9,11 @@ from fragdec.acoustic.gaussians import Packed
 from fragdec.acoustic.imputation import expected_if_masked
 from fragdec.cues.level import DEPTH_DB, relative_db
 from fragdec.fragments.prior import Proposal
+from fragdec.fragments.regions import NO_FRAGMENT
 from fragdec.frontend.grid import frames_in
-from fragdec.masks.evidence import Evidence, logit, sigmoid
+from fragdec.kernels.jit import kernel
+from fragdec.masks.activations import logit, shifted_sigmoid
+from fragdec.masks.evidence import Evidence
 from fragdec.scene import Scene
 from fragdec.settings import Settings
 from fragdec.stages import stage
@@ -30,6 +33,16 @@ class Observation(NamedTuple):
     hidden_db: np.ndarray
     mask: np.ndarray  # Before the search.
     labelled_masks: np.ndarray  # (2, frames, channels), by the label of the cell's fragment
+
+    def repaired_db(self) -> tuple[np.ndarray, np.ndarray]:
+        """The speech that is expected under `mask`, and (2, frames, channels) of its change under either label."""
+        gap_db, changes_db = self.seen_db - self.hidden_db, self.labelled_masks - self.mask
+        changes_db *= gap_db
+        gap_db *= self.mask
+        return np.add(self.hidden_db, gap_db, gap_db), changes_db
+
+    def mask_under(self, labels: np.ndarray) -> np.ndarray:
+        return np.where(self.proposal.fragments.among(labels) == NO_FRAGMENT, *self.labelled_masks)
 
 
 @stage("fragments")
@@ -54,9 +67,24 @@ def observe(
 def _masks(speech: np.ndarray, proposal: Proposal, settings: Settings) -> np.ndarray:
     """The mask before the search, and under each label. Cells stay soft: a label only shifts their log odds."""
     fragments, prior_log_odds, searched = proposal
-    log_odds = settings.mask_sharpness * logit(speech) + settings.mask_bias
-    means = fragments.means(log_odds)
-    down, up = np.minimum(settings.noise_log_odds - means, 0), np.maximum(settings.speech_log_odds - means, 0)
-    sure = np.where(prior_log_odds >= settings.certainty, up, np.where(prior_log_odds <= -settings.certainty, down, 0))
-    shifts = [sure, np.where(searched, down, sure), np.where(searched, up, sure)]
-    return sigmoid(log_odds + fragments.paint(np.array(shifts)))
+    log_odds = logit(speech, settings.mask_sharpness, settings.mask_bias)
+    limits = settings.noise_log_odds, settings.speech_log_odds, settings.certainty
+    shifts = np.zeros((3, len(fragments)))
+    _find_shifts(fragments.means(log_odds), prior_log_odds.astype(float), searched, *limits, shifts)
+    return shifted_sigmoid(log_odds, fragments.paint(shifts))
+
+
+@kernel
+def _find_shifts(
+    means: np.ndarray,
+    prior_log_odds: np.ndarray,
+    searched: np.ndarray,
+    as_noise: float,
+    as_speech: float,
+    certainty: float,
+    shifts: np.ndarray,
+) -> None:
+    for f in range(len(means)):
+        down, up = min(as_noise - means[f], 0.0), max(as_speech - means[f], 0.0)
+        sure = up if prior_log_odds[f] >= certainty else down if prior_log_odds[f] <= -certainty else 0.0
+        shifts[0, f], shifts[1, f], shifts[2, f] = (sure, down, up) if searched[f] else (sure, sure, sure)

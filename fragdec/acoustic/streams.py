@@ -31,6 +31,7 @@ class Cells(NamedTuple):
     log_seen: np.ndarray  # (2, frames, columns), by the label of the cell's fragment; outside fragments, by label 0
     log_hidden: np.ndarray
     bounded: int  # So many of the first columns have a bound.
+    step: int = 1  # Only every so many frames have a row.
 
 
 class Features(NamedTuple):
@@ -73,38 +74,41 @@ def _cells(
     return Cells(values_db, fragment, log_seen, log_hidden, 0 if marginal == "plain" else levels)
 
 
-def band_masks(fragment: np.ndarray, mask: np.ndarray, labelled_masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def band_masks(
+    fragment: np.ndarray, mask: np.ndarray, labelled_masks: np.ndarray, frames: slice = slice(None)
+) -> tuple[np.ndarray, np.ndarray]:
     """The fragment of each of the `band_features`, and its mask under either label.
 
     A band's mask is the mean of its cells', and a derivative's is the geometric mean of its two bands'. Each follows
     the label of one fragment: the latest that has a cell in its channels in its own frame. It sees all other cells
     under `mask`. So a frame's score depends on its open fragments only, and the search stays exact.
     """
-    return _band_masks(fragment, mask, labelled_masks, band_spans(mask.shape[1]), band_count(mask.shape[1]))
+    wanted, channels = np.arange(*frames.indices(len(mask))), mask.shape[1]
+    return _band_masks(fragment, mask, labelled_masks, wanted, band_spans(channels), band_count(channels))
 
 
 @kernel
 def _band_masks(
-    fragment: np.ndarray, mask: np.ndarray, labelled_masks: np.ndarray, spans: Spans, bands: int
+    fragment: np.ndarray, mask: np.ndarray, labelled_masks: np.ndarray, wanted: np.ndarray, spans: Spans, bands: int
 ) -> tuple[np.ndarray, np.ndarray]:
     (frames, channels), count = mask.shape, len(spans.reach)
-    owners, masks = np.empty((frames, count), np.int32), np.empty((2, frames, count), np.float32)
+    owners, masks = np.empty((len(wanted), count), np.int32), np.empty((2, len(wanted), count), np.float32)
     band_owners, band_mask = np.empty((frames, bands), np.int32), np.empty((frames, bands), np.float32)
     for t in range(frames):
         for band in range(bands):
             first, second = 2 * band, min(2 * band + 1, channels - 1)
             band_owners[t, band] = max(fragment[t, first], fragment[t, second])
             band_mask[t, band] = (mask[t, first] + mask[t, second]) / np.float32(2)
-    for t in range(frames):
+    for row, t in enumerate(wanted):
         for f in range(count):
             upper, lower = np.uint64(spans.upper[f]), np.uint64(spans.lower[f])
             later, earlier = np.uint64(min(t + spans.reach[f], frames - 1)), np.uint64(max(t - spans.reach[f], 0))
-            owners[t, f] = owner = max(band_owners[t, upper], band_owners[t, lower])
+            owners[row, f] = owner = max(band_owners[t, upper], band_owners[t, lower])
             if owner == NO_FRAGMENT:
-                masks[0, t, f] = masks[1, t, f] = np.sqrt(band_mask[later, upper] * band_mask[earlier, lower])
+                masks[0, row, f] = masks[1, row, f] = np.sqrt(band_mask[later, upper] * band_mask[earlier, lower])
                 continue
             for label in range(2):
-                masks[label, t, f] = np.sqrt(
+                masks[label, row, f] = np.sqrt(
                     _labelled_band(fragment, mask, labelled_masks, owner, label, later, spans.upper[f])
                     * _labelled_band(fragment, mask, labelled_masks, owner, label, earlier, spans.lower[f])
                 )
@@ -143,20 +147,24 @@ def repaired_features(
 def _shifts(
     changes_db: np.ndarray, fragment: np.ndarray, schedule: Schedule, start: int, basis: np.ndarray
 ) -> np.ndarray:
-    span = WINDOWS.shape[1]
+    """One fragment at a time. `places` is each frame's next piece."""
+    span, places = WINDOWS.shape[1], schedule.first_piece.copy()
     shifts = np.empty((2 * len(schedule.fragment), FEATURE_COUNT), np.float32)
-    cepstra, spare = np.empty((2 * span, LANES), np.float32), np.empty(LANES, np.float32)
-    for t in range(len(schedule.first_row) - 1):
-        for piece in range(schedule.first_piece[t], schedule.first_piece[t + 1]):
-            for k in range(span):
-                near = np.uint64(min(max(start + t + k - span // 2, 0), len(fragment) - 1))
-                as_noise = as_speech = splat(0.0)
-                for c in range(len(basis)):
-                    if fragment[near, c] == schedule.fragment[piece]:
-                        as_noise += changes_db[0, near, c] * load(basis, (c, 0))
-                        as_speech += changes_db[1, near, c] * load(basis, (c, 0))
-                store(cepstra, (k, 0), as_noise)
-                store(cepstra, (span + k, 0), as_speech)
+    length = (schedule.stop - schedule.start).max() + span if len(schedule.start) else 0
+    cepstra = np.empty((2 * length, LANES), np.float32)
+    for f in range(len(schedule.start)):
+        first, count = schedule.start[f], schedule.stop[f] - schedule.start[f]
+        for k in range(count + span - 1):
+            near = np.uint64(min(max(start + first + k - span // 2, 0), len(fragment) - 1))
+            as_noise = as_speech = splat(0.0)
+            for c in range(len(basis)):
+                if fragment[near, c] == f:
+                    as_noise += changes_db[0, near, c] * load(basis, (c, 0))
+                    as_speech += changes_db[1, near, c] * load(basis, (c, 0))
+            store(cepstra, (k, 0), as_noise)
+            store(cepstra, (length + k, 0), as_speech)
+        for k in range(count):
             for label in range(2):
-                apply_windows(cepstra, label * span, spare, shifts, 2 * piece + label)
+                apply_windows(cepstra, label * length + k, shifts, 2 * places[first + k] + label)
+            places[first + k] += 1
     return shifts

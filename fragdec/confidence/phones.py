@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy.special import softmax
 
-from fragdec.acoustic.gaussians import Packed, best_log_densities, pack_for_densities
+from fragdec.acoustic.densities import Densities, best_log_densities, pack_for_densities
 from fragdec.explanation import Explanation
 from fragdec.masks.evidence import PHONE_CLASSES
 from fragdec.models.model import Model
@@ -23,8 +23,9 @@ class Phones:
     model: Model
 
     @cached_property
-    def packed(self) -> Packed:
-        return pack_for_densities(self.model.cepstral)
+    def packed(self) -> Densities:
+        assert self.model.cepstral
+        return pack_for_densities(self.model.cepstral, rounded=True)
 
     @cached_property
     def classes(self) -> np.ndarray:

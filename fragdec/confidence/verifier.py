@@ -12,11 +12,10 @@ from fragdec.confidence.phones import Phones
 from fragdec.formats.archive import read_archive, write_archive
 from fragdec.formats.word_maps import DIGITS
 from fragdec.masks.evidence import sigmoid
-from fragdec.models.model import Model
+from fragdec.models.model import bundled_model
 from fragdec.resources import BUNDLED
 
 BUNDLED_VERIFIER = BUNDLED / "verifier.npz"
-BUNDLED_PHONES = BUNDLED / "english.npz"
 FORMAT_VERSION = 2
 _FURTHEST_DEVIATIONS = 5.0  # A model unlike any in training must not be judged by extrapolation.
 
@@ -71,4 +70,4 @@ def bundled_verifier() -> Verifier:
 
 @cache
 def bundled_phones() -> Phones:
-    return Phones(Model.load(BUNDLED_PHONES))
+    return Phones(bundled_model("english"))

@@ -4,7 +4,9 @@ import numpy as np
 
 from fragdec.frontend.decibels import to_db, to_power, total_power
 from fragdec.frontend.grid import FRAMES_PER_S, frames_in
+from fragdec.frontend.lane_decibels import lanes_to_db, lanes_to_power
 from fragdec.kernels.jit import kernel
+from fragdec.kernels.lanes import LANES, load_within, store_within
 from fragdec.kernels.sliding import sliding_max, sliding_mean
 
 DEPTH_DB = 45.0
@@ -63,4 +65,13 @@ def _release(values_db: np.ndarray, db_per_frame: float) -> None:
 
 def relative_db(ratemap: np.ndarray, level_db: np.ndarray) -> np.ndarray:
     """A ratemap as word models see it: relative to the speech level, with a floor that makes all silences alike."""
-    return to_db(to_power(ratemap - level_db) + 10 ** (-DEPTH_DB / 10))
+    levels_db = np.subtract(ratemap, level_db, dtype=np.float32, order="C")
+    _add_floor(levels_db.ravel())
+    return levels_db
+
+
+@kernel
+def _add_floor(levels_db: np.ndarray) -> None:
+    for i in range(0, len(levels_db), LANES):
+        power = lanes_to_power(load_within(levels_db, (i,), 0.0))
+        store_within(levels_db, (i,), lanes_to_db(power + 10 ** (-DEPTH_DB / 10)))

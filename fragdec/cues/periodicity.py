@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fragdec.cues.correlogram import FIRST_LAG, LAG_COUNT, correlogram
-from fragdec.frontend.gammatone import WAVE_HOP, WAVE_RATE
-from fragdec.kernels.jit import kernel
+from fragdec.frontend.gammatone import WAVE_RATE
+from fragdec.kernels.jit import inner, kernel
 from fragdec.kernels.lanes import (
     LANES,
     clip,
@@ -17,6 +17,7 @@ from fragdec.kernels.lanes import (
     padded,
     splat,
     store,
+    store_within,
     total,
     where_negative,
 )
@@ -43,34 +44,34 @@ class Periodicity(NamedTuple):
 
 def track_pitches(waves: np.ndarray, ratemap: np.ndarray, floor_db: np.ndarray) -> Periodicity:
     """A long recording is tracked in overlapping stretches, since its correlogram would not fit the cache."""
-    count, channels = ratemap.shape
-    whole = Periodicity(*(np.empty(shape, np.float32) for shape in [(2, count), (2, count), (2, count, channels)]))
-    for start in range(0, count, _STRETCH):
+    count, parts = len(ratemap), []
+    for start in range(0, max(count, 1), _STRETCH):
         first, stop = max(start - _OVERLAP, 0), min(start + _STRETCH + _OVERLAP, count)
-        pitch_hz, strength, agreement = _track_two(
-            correlogram(waves[first * WAVE_HOP :], stop - first), ratemap[first:stop], floor_db[first:stop]
-        )
-        for values, part in zip(whole, (pitch_hz, strength, agreement[..., :channels]), strict=True):
-            values[:, start : start + _STRETCH] = part[:, start - first : start - first + _STRETCH]
-    return whole
-
-
-def _track_two(correlogram: np.ndarray, ratemap: np.ndarray, floor_db: np.ndarray) -> Periodicity:
-    count, _, columns = correlogram.shape
-    weights, path = np.empty((count, columns), np.float32), np.empty(count, np.int64)
-    summary = np.zeros((count, len(_PREFERENCE)), np.float32)
-    scores = np.full((count + 1, len(_PREFERENCE) + 2 * _LARGEST_GLIDE), -np.inf, np.float32)
-    scores[0] = 0
-    tracks = Periodicity(*(np.zeros(shape, np.float32) for shape in [(2, count), (2, count), (2, count, columns)]))
-    _weigh(ratemap, floor_db, weights)
-    for k in range(2):  # The first track explains nothing until it has been found.
-        _summarise(correlogram, weights, tracks.agreement[0], summary)
-        _find_path(summary, scores, path)
-        _refine(correlogram, summary, path, tracks.pitch_hz[k], tracks.strength[k], tracks.agreement[k])
-    return tracks
+        tracks = _track_two(correlogram(waves, range(first, stop)), ratemap[first:stop], floor_db[first:stop])
+        parts.append([own[:, start - first : start - first + _STRETCH] for own in tracks])
+    return Periodicity(*(np.concatenate(own, axis=1) for own in zip(*parts, strict=True)))
 
 
 @kernel
+def _track_two(
+    correlogram: np.ndarray, ratemap: np.ndarray, floor_db: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    count, channels = ratemap.shape
+    weights, path = np.empty((count, len(correlogram) * LANES), np.float32), np.empty(count, np.int64)
+    summary = np.zeros((count, len(_PREFERENCE)), np.float32)
+    scores = np.full((count + 1, len(_PREFERENCE) + 2 * _LARGEST_GLIDE), -np.inf, np.float32)
+    scores[0] = 0
+    pitch_hz, strength = np.empty((2, count), np.float32), np.empty((2, count), np.float32)
+    agreement = np.zeros((2, count, channels), np.float32)
+    _weigh(ratemap, floor_db, weights)
+    for k in range(2):  # The first track explains nothing until it has been found.
+        _summarise(correlogram, weights, agreement[0], summary)
+        _find_path(summary, scores, path)
+        _refine(correlogram, summary, path, pitch_hz[k], strength[k], agreement[k])
+    return pitch_hz, strength, agreement
+
+
+@inner
 def _weigh(ratemap: np.ndarray, floor_db: np.ndarray, weights: np.ndarray) -> None:
     """A channel counts if it stands above the floor, and near the frame's peak. Each frame's weights sum to 1."""
     columns = range(0, weights.shape[1], LANES)
@@ -89,20 +90,28 @@ def _weigh(ratemap: np.ndarray, floor_db: np.ndarray, weights: np.ndarray) -> No
             store(weights, (t, c), load(weights, (t, c)) / total(sums))
 
 
-@kernel
+@inner
 def _summarise(correlogram: np.ndarray, weights: np.ndarray, explained: np.ndarray, summary: np.ndarray) -> None:
     """The channels' mean correlation at each lag, beyond what is explained already."""
     for t in range(len(weights)):
-        for k in range(0, LAG_COUNT, 2):
-            even = odd = splat(0.0)
-            for c in range(0, weights.shape[1], LANES):
-                weight, known = load(weights, (t, c)), maximum(load(explained, (t, c)), 0.0)
-                even += maximum(load(correlogram, (t, k, c)) - known, 0.0) * weight
-                odd += maximum(load(correlogram, (t, k + 1, c)) - known, 0.0) * weight
-            summary[t, k], summary[t, k + 1] = total(even), total(odd)
+        for k in range(0, LAG_COUNT, 4):
+            a = b = c = d = splat(0.0)
+            for block in range(len(correlogram)):
+                weight = load(weights, (t, block * LANES))
+                known = maximum(load_within(explained, (t, block * LANES), 0.0), 0.0)
+                a += maximum(load(correlogram, (block, t, k)) - known, 0.0) * weight
+                b += maximum(load(correlogram, (block, t, k + 1)) - known, 0.0) * weight
+                c += maximum(load(correlogram, (block, t, k + 2)) - known, 0.0) * weight
+                d += maximum(load(correlogram, (block, t, k + 3)) - known, 0.0) * weight
+            summary[t, k], summary[t, k + 1], summary[t, k + 2], summary[t, k + 3] = (
+                total(a),
+                total(b),
+                total(c),
+                total(d),
+            )
 
 
-@kernel
+@inner
 def _find_path(summary: np.ndarray, scores: np.ndarray, path: np.ndarray) -> None:
     """Viterbi: a pitch glides cheaply, and jumps at a fixed cost. `scores[t + 1]` is frame t's, between two margins."""
     peak = np.float32(0)
@@ -128,7 +137,7 @@ def _find_path(summary: np.ndarray, scores: np.ndarray, path: np.ndarray) -> Non
                 score, path[t] = glided, k + glide - _LARGEST_GLIDE
 
 
-@kernel
+@inner
 def _refine(
     correlogram: np.ndarray,
     summary: np.ndarray,
@@ -143,7 +152,8 @@ def _refine(
         before, at, after = summary[t, k - 1], summary[t, k], summary[t, k + 1]
         shift = min(max(0.5 * (after - before) / max(2 * at - before - after, 1e-3), -0.5), 0.5)
         pitch_hz[t], strength[t] = WAVE_RATE / (FIRST_LAG + k + shift), at
-        for c in range(0, agreement.shape[1], LANES):
-            value = load(correlogram, (t, k, c)) * (1 - shift * shift)
-            value += load(correlogram, (t, k - 1, c)) * (shift * (shift - 1) / 2)
-            store(agreement, (t, c), value + load(correlogram, (t, k + 1, c)) * (shift * (shift + 1) / 2))
+        for block in range(len(correlogram)):
+            value = load(correlogram, (block, t, k)) * (1 - shift * shift)
+            value += load(correlogram, (block, t, k - 1)) * (shift * (shift - 1) / 2)
+            value += load(correlogram, (block, t, k + 1)) * (shift * (shift + 1) / 2)
+            store_within(agreement, (t, block * LANES), clip(value, -1.0, 1.0))

@@ -133,8 +133,8 @@ def as_float_samples(array: ArrayLike) -> Samples:
     elif bits == 64:
         bits = 32
     half_range = 2.0 ** (bits - 1)
-    centre = half_range if samples.dtype.kind == "u" else 0.0
-    return (samples.astype(np.float32) - centre) / half_range
+    scaled = np.multiply(samples, 1 / half_range, dtype=np.float32)
+    return scaled - 1 if samples.dtype.kind == "u" else scaled
 
 
 def _open_file(path: Path, name: str) -> IO[bytes]:

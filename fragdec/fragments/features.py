@@ -2,13 +2,26 @@
 
 import numpy as np
 
-from fragdec.fragments.regions import Fragments
+from fragdec.fragments.regions import NO_FRAGMENT, Fragments
 from fragdec.frontend.grid import frames_in
 from fragdec.kernels.jit import kernel
-from fragdec.kernels.lanes import LANES, load_within, maximum, minimum, splat, store_within
+from fragdec.kernels.lanes import (
+    LANE_NUMBERS,
+    LANES,
+    aligned_rows,
+    largest,
+    load,
+    load_within,
+    maximum,
+    minimum,
+    splat,
+    store,
+    total,
+    where_negative,
+)
 from fragdec.kernels.sliding import sliding_mean
+from fragdec.masks.activations import logit
 from fragdec.masks.cue_features import Features
-from fragdec.masks.evidence import logit
 from fragdec.scene import Scene
 
 # With those of voices.py.
@@ -23,7 +36,7 @@ PERIODICITY = (
 )
 ONSETS = ("onset", "offset", "abrupt onset", "voice's onsets", "onset after a swap", "offset before a swap")
 _NEARBY = frames_in(5.01)
-_OF_CELLS = (  # In the order of `_describe_cells`.
+_OF_CELLS = (  # In the order of `_add_cells`.
     "mask log odds",
     "mask",
     "level",
@@ -43,20 +56,35 @@ _OF_CELLS = (  # In the order of `_describe_cells`.
 def fragment_features(scene: Scene, mask: np.ndarray, fragments: Fragments) -> Features:
     """Each fragment's means of its cells' features, and its extent."""
     mask, (pitch_hz, strength, agreement) = np.ascontiguousarray(mask, np.float32), scene.periodicity
-    octaves = np.log2(pitch_hz[0])
-    target_voicing = np.einsum("tc,tc->t", mask, np.maximum(agreement[0], 0)) * strength[0] ** 2 + 1e-6
-    target_octaves = sliding_mean(target_voicing * octaves, _NEARBY) / sliding_mean(target_voicing, _NEARBY)
-    unlike = np.minimum(2 * np.abs(octaves - target_octaves), 1) * strength[0]
-    cells, channels = np.empty((len(_OF_CELLS), *scene.shape), np.float32), scene.shape[1]
-    levels = scene.ratemap, scene.reference_db, scene.floor_db, scene.change_db
-    _describe_cells(logit(mask), mask, *levels, agreement, pitch_hz[0], unlike, cells)
-    cells[-1] = np.arange(1 - channels, channels, 2, dtype=np.float32) / (channels - 1)
-    features = dict(zip(_OF_CELLS, fragments.means_of(cells), strict=True))
+    octaves, voicing = np.log2(pitch_hz[0]), np.empty((len(mask), 2), np.float32)
+    _weigh_pitches(mask, agreement, strength[0], octaves, voicing)
+    nearby = sliding_mean(voicing, _NEARBY)
+    unlike = np.minimum(2 * np.abs(octaves - nearby[:, 1] / nearby[:, 0]), 1) * strength[0]
+    sums, levels = (
+        np.empty((len(fragments), len(_OF_CELLS))),
+        (scene.ratemap, scene.reference_db, scene.floor_db, scene.change_db),
+    )
+    _add_cells(fragments.ids, logit(mask), mask, *levels, agreement, pitch_hz[0], unlike, sums)
+    features = dict(zip(_OF_CELLS, sums.T / fragments.sizes, strict=True))
     return features | {"size": np.log(fragments.sizes / 100), "length": np.log((fragments.stop - fragments.start) / 10)}
 
 
 @kernel
-def _describe_cells(
+def _weigh_pitches(
+    mask: np.ndarray, agreement: np.ndarray, strength: np.ndarray, octaves: np.ndarray, voicing: np.ndarray
+) -> None:
+    """How surely each frame's pitch is the target's, and that times the pitch."""
+    for t in range(len(mask)):
+        sums = splat(0.0)
+        for c in range(0, mask.shape[1], LANES):
+            sums += load_within(mask, (t, c), 0.0) * maximum(load_within(agreement, (0, t, c), 0.0), 0.0)
+        voicing[t, 0] = total(sums) * strength[t] ** 2 + 1e-6
+        voicing[t, 1] = voicing[t, 0] * octaves[t]
+
+
+@kernel
+def _add_cells(
+    ids: np.ndarray,
     log_odds: np.ndarray,
     mask: np.ndarray,
     ratemap: np.ndarray,
@@ -66,10 +94,20 @@ def _describe_cells(
     agreement: np.ndarray,
     pitch_hz: np.ndarray,
     unlike: np.ndarray,
-    cells: np.ndarray,
+    sums: np.ndarray,
 ) -> None:
-    for t in range(len(mask)):
-        for c in range(0, mask.shape[1], LANES):
+    """Each lane of a fragment's sums is kept apart until the end."""
+    channels, kinds = ids.shape[1], len(_OF_CELLS)
+    by_lane, numbers = aligned_rows(len(sums) * kinds), np.empty((1, channels), np.float32)
+    for row in range(len(by_lane)):
+        store(by_lane, (row, 0), splat(0.0))
+    for t in range(len(ids)):
+        for c in range(channels):
+            numbers[0, c] = ids[t, c]
+        for c in range(0, channels, LANES):
+            left = load_within(numbers, (0, c), NO_FRAGMENT)
+            if largest(left) == NO_FRAGMENT:
+                continue
             level_db, rise_db = load_within(ratemap, (t, c), 0.0), load_within(change_db, (t, c), 0.0)
             level, onset = (level_db - reference_db[t, 0]) * 0.05, maximum(rise_db, 0.0) * 0.2
             periodic = load_within(agreement, (0, t, c), 0.0)
@@ -86,6 +124,13 @@ def _describe_cells(
                 onset,
                 minimum(rise_db, 0.0) * -0.2,
                 onset * onset * 0.25,
+                (load(LANE_NUMBERS, (0,)) + c) * (2 / (channels - 1)) - 1.0,
             )
-            for k in range(len(features)):
-                store_within(cells, (k, t, c), features[k])
+            while largest(left) != NO_FRAGMENT:
+                latest = largest(left)
+                inside, first = where_negative(left - latest, 0.0, 1.0), int(latest) * kinds
+                left = where_negative(left - latest, left, NO_FRAGMENT)
+                for k in range(len(features)):
+                    store(by_lane, (first + k, 0), load(by_lane, (first + k, 0)) + features[k] * inside)
+    for row in range(len(by_lane)):
+        sums[row // kinds, row % kinds] = total(load(by_lane, (row, 0)))

@@ -11,8 +11,8 @@ from fragdec.fragments.regions import NO_FRAGMENT
 from fragdec.kernels.jit import inner, kernel
 from fragdec.settings import Settings
 
-_RANKS_PER_UNIT = 64
-_SUREST_AFFINITY = 500
+_RANKS_PER_UNIT = np.float32(64)
+_SUREST_AFFINITY = np.float32(500)
 _REGION = np.dtype([("first", np.int32), ("last", np.int32), ("cells", np.int32), ("mask_sum", np.float32)])
 
 
@@ -33,37 +33,40 @@ def group_cells(candidates: np.ndarray, affinities: np.ndarray, mask: np.ndarray
     limits = _Limits(
         int(settings.smallest), float(settings.weakest_link), float(settings.largest_difference), int(settings.longest)
     )
-    strengths, parent = np.asarray(affinities, np.float32).ravel(), np.arange(mask.size, dtype=np.uint32)
+    strengths, cells = np.asarray(affinities, np.float32).ravel(), candidates.ravel()
     regions, numbers = np.empty(mask.size, _REGION), np.empty(mask.size, np.int64)
     regions["mask_sum"] = mask.ravel()
-    edges = _strongest_first(candidates, strengths)
-    _join(edges, strengths, candidates.ravel(), mask.shape[1], limits, parent, regions, numbers)
+    edges = _strongest_first(cells, mask.shape[1], strengths)
+    _join(edges, strengths, cells, mask.shape[1], limits, np.arange(mask.size, dtype=np.uint32), regions, numbers)
     return numbers.reshape(mask.shape)
 
 
-def _strongest_first(candidates: np.ndarray, strengths: np.ndarray) -> np.ndarray:
-    """The edges between two candidates. Those of nearly one strength stay in the order of their numbers."""
-    cells, channels = candidates.ravel(), candidates.shape[1]
-    usable = np.zeros((2, len(cells)), bool)
-    usable[0, channels:], usable[1, 1:] = cells[channels:] & cells[:-channels], cells[1:] & cells[:-1]
-    usable[1, ::channels] = False
-    (edges,) = usable.ravel().nonzero()
-    ranks = (strengths.take(edges).clip(-_SUREST_AFFINITY, _SUREST_AFFINITY) * -_RANKS_PER_UNIT).astype(np.int32)
-    ranks -= ranks.min(initial=0)
-    ordered = np.empty_like(edges)
-    _counting_sort(edges, ranks.view(np.uint32), np.zeros(ranks.max(initial=0) + 1, np.uint32), ordered)
-    return ordered
-
-
 @kernel
-def _counting_sort(edges: np.ndarray, ranks: np.ndarray, stops: np.ndarray, ordered: np.ndarray) -> None:
-    for rank in ranks:
-        stops[rank] += 1
-    for rank in range(1, len(stops)):
-        stops[rank] += stops[rank - 1]
-    for k in range(len(edges) - 1, -1, -1):
-        stops[ranks[k]] -= 1
-        ordered[stops[ranks[k]]] = edges[k]
+def _strongest_first(candidates: np.ndarray, channels: int, strengths: np.ndarray) -> np.ndarray:
+    """The edges between two candidates. A counting sort keeps those of nearly one strength in their own order."""
+    cells, count = len(candidates), np.uint64(0)
+    edges, ranks = np.empty(2 * cells + 1, np.uint32), np.empty(2 * cells, np.int32)
+    for cell in range(np.uint64(channels), np.uint64(cells)):
+        edges[count] = cell
+        count += np.uint64(candidates[cell] & candidates[cell - np.uint64(channels)])
+    for first in range(0, cells, channels):
+        for cell in range(np.uint64(first + 1), np.uint64(first + channels)):
+            edges[count] = cells + cell
+            count += np.uint64(candidates[cell] & candidates[cell - np.uint64(1)])
+    lowest = highest = 0
+    for k in range(count):
+        ranks[k] = min(max(strengths[edges[k]], -_SUREST_AFFINITY), _SUREST_AFFINITY) * -_RANKS_PER_UNIT
+        lowest, highest = min(lowest, ranks[k]), max(highest, ranks[k])
+    starts, ordered = np.zeros(highest - lowest + 2, np.uint32), np.empty(count, np.uint32)
+    for k in range(count):
+        starts[np.uint32(ranks[k] - lowest + 1)] += 1
+    for rank in range(1, len(starts)):
+        starts[rank] += starts[rank - 1]
+    for k in range(count):
+        own = np.uint32(ranks[k] - lowest)
+        ordered[starts[own]] = edges[k]
+        starts[own] += 1
+    return ordered
 
 
 @kernel
@@ -82,7 +85,7 @@ def _join(
     for cell in range(count):
         regions[cell].first, regions[cell].last, regions[cell].cells = cell, cell, 1
     for edge in edges:
-        cell, step = (edge, channels) if edge < count else (edge - count, 1)
+        cell, step = (int(edge), channels) if edge < count else (edge - count, 1)
         a, b = _root(parent, cell), _root(parent, cell - step)
         if a == b:
             continue

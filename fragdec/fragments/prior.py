@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from fragdec.errors import FragdecError
 from fragdec.fragments.features import fragment_features
@@ -14,7 +15,7 @@ from fragdec.fragments.regions import Fragments
 from fragdec.fragments.schedule import Schedule, fitting, make_schedule
 from fragdec.masks.cue_features import weighted_sum
 from fragdec.masks.direction import strangeness
-from fragdec.masks.evidence import Evidence, sigmoid
+from fragdec.masks.evidence import Evidence
 from fragdec.masks.weights import Weights
 from fragdec.plugins import as_array, find_plugin
 from fragdec.scene import Scene
@@ -65,12 +66,11 @@ class SegregationPrior:
             return fixed_segregation(scene, frames, len(masks))
         weigh, held = (self._one_talker, 0) if len(masks) == 1 else (self._two_talkers, HELD_FRAMES)
         log_odds, log_prior = weigh(scene, masks, fragments)
-        start, stop = (
-            np.clip(edge, frames.start, frames.stop) - frames.start for edge in (fragments.start, fragments.stop + held)
-        )
+        start = np.maximum(fragments.start - frames.start, 0)
+        stop = np.minimum(fragments.stop + (held - frames.start), frames.stop - frames.start)
         lead = np.abs(log_odds[0])
         unsure = (lead < settings.certainty) & (start < stop)
-        searched = fitting(start, stop, settings.most_open, np.where(unsure, fragments.sizes * sigmoid(-lead), 0))
+        searched = fitting(start, stop, settings.most_open, unsure * fragments.sizes * expit(-lead))
         return Segregations(
             frames,
             [Proposal(fragments, own, searched) for own in log_odds],

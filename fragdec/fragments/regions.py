@@ -1,15 +1,11 @@
 """Fragments: regions of cells that belong to one source."""
 
-from functools import cached_property
-
 import numpy as np
 
 from fragdec.kernels.jit import kernel
-from fragdec.kernels.lanes import LANES, load, load_within, total, where_negative
 
 NO_FRAGMENT = -1
 _START, _STOP, _LOWEST, _HIGHEST, _SIZE = range(5)
-_LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 
 
 class Fragments:
@@ -30,32 +26,32 @@ class Fragments:
 
     def sums(self, values: np.ndarray) -> np.ndarray:
         """(fragments,), from a value for each cell."""
-        stack = np.empty((1, *self.ids.shape), np.float32)
-        stack[0] = values
-        return self._sums_of(stack)[0]
+        cells, sums = np.empty(self.ids.shape, np.float32), np.zeros(len(self))
+        cells[:] = values
+        _add_up(self.ids.ravel(), cells.ravel(), sums)
+        return sums
 
     def means(self, values: np.ndarray) -> np.ndarray:
         return self.sums(values) / self.sizes
 
-    def means_of(self, stack: np.ndarray) -> np.ndarray:
-        """(kinds, fragments), from (kinds, frames, channels): the means of several kinds of value in one pass."""
-        return self._sums_of(np.ascontiguousarray(stack, np.float32)) / self.sizes
-
-    def _sums_of(self, stack: np.ndarray) -> np.ndarray:
-        sums = np.zeros((len(self), len(stack)))
-        _add_up(self.ids.ravel(), stack.reshape(len(stack), self.ids.size), sums)
-        return sums.T
-
     def paint(self, values: np.ndarray, elsewhere: float = 0.0) -> np.ndarray:
         """(..., frames, channels), from (..., fragments): a value for each fragment."""
         *leading, count = np.shape(values)
-        table = np.full((*leading, count + 1), elsewhere, np.float32)
-        table[..., 1:] = values
-        return table.take(self._places, axis=-1)
+        table = np.empty((*leading, count + 1), np.float32)
+        table[..., 0], table[..., 1:] = elsewhere, values
+        return self._painted(table)
 
-    @cached_property
-    def _places(self) -> np.ndarray:
-        return np.subtract(self.ids, NO_FRAGMENT, dtype=np.intp)
+    def among(self, chosen: np.ndarray) -> np.ndarray:
+        """The `ids` that there would be with only the `chosen` fragments."""
+        table = np.full(len(self) + 1, NO_FRAGMENT, np.int32)
+        table[1:][chosen] = range(np.count_nonzero(chosen))
+        return self._painted(table)
+
+    def _painted(self, table: np.ndarray) -> np.ndarray:
+        cells = np.empty(table.shape[:-1] + self.ids.shape, table.dtype)
+        rows = table.reshape(-1, table.shape[-1])
+        _look_up(rows, self.ids.ravel(), cells.reshape(len(rows), self.ids.size))
+        return cells
 
     def pure_cells(self, oracle: np.ndarray) -> tuple[int, int]:
         """How many cells agree with their fragment's majority in the oracle mask, and how many are in fragments."""
@@ -90,15 +86,14 @@ def _renumber(regions: np.ndarray, new_ids: np.ndarray, ids: np.ndarray, bounds:
 
 
 @kernel
+def _look_up(table: np.ndarray, ids: np.ndarray, cells: np.ndarray) -> None:
+    for row in range(len(table)):
+        for cell in range(len(ids)):
+            cells[row, cell] = table[row, np.uint32(ids[cell] - NO_FRAGMENT)]
+
+
+@kernel
 def _add_up(ids: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
-    """Neighbouring cells mostly share a fragment, so each run of them is summed in lanes."""
-    first = 0
-    while first < len(ids):
-        fragment, stop = ids[first], first + 1
-        while stop < min(first + LANES, len(ids)) and ids[stop] == fragment:
-            stop += 1
-        if fragment != NO_FRAGMENT:
-            in_the_run = load(_LANE_NUMBERS, (0,)) - (stop - first)
-            for k in range(len(values)):
-                sums[fragment, k] += total(where_negative(in_the_run, load_within(values, (k, first), 0.0), 0.0))
-        first = stop
+    for cell in range(len(ids)):
+        if ids[cell] != NO_FRAGMENT:
+            sums[np.uint32(ids[cell])] += values[cell]

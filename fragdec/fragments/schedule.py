@@ -26,9 +26,9 @@ class Schedule(NamedTuple):
 
     def rows_under(self, labels: np.ndarray) -> np.ndarray:
         """(frames,), from each fragment's label."""
-        frames = np.arange(self.frame_count).repeat(np.diff(self.first_piece))
-        values = labels[self.fragment].astype(int) << np.arange(len(frames)) - self.first_piece[frames]
-        return self.first_row[:-1] + np.bincount(frames, values, self.frame_count).astype(int)
+        rows = self.first_row[:-1].copy()
+        _add_labels(self.first_piece, self.fragment, np.ascontiguousarray(labels, bool), rows)
+        return rows
 
 
 def make_schedule(frame_count: int, start: np.ndarray | None = None, stop: np.ndarray | None = None) -> Schedule:
@@ -63,6 +63,13 @@ def _lay_out(
         for t in range(start[f], stop[f]):
             first_piece[t] -= 1
             fragment[first_piece[t]] = f
+
+
+@kernel
+def _add_labels(first_piece: np.ndarray, fragment: np.ndarray, labels: np.ndarray, rows: np.ndarray) -> None:
+    for t in range(len(rows)):
+        for bit in range(first_piece[t + 1] - first_piece[t]):
+            rows[t] += labels[fragment[first_piece[t] + bit]] << bit
 
 
 @kernel

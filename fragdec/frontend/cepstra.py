@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from fragdec.kernels.jit import inner, kernel
-from fragdec.kernels.lanes import LANES, load, padded, splat, store
+from fragdec.kernels.lanes import LANES, load, padded, splat, store, store_within
 
 CEPSTRA = 13
 _SLOPE = np.arange(-2, 3) / 10
@@ -35,24 +35,21 @@ def cepstral_features(levels_db: np.ndarray) -> np.ndarray:
 def _features(levels_db: np.ndarray, basis: np.ndarray) -> np.ndarray:
     count, reach = len(levels_db), WINDOWS.shape[1] // 2
     cepstra, features = np.empty((count + 2 * reach, LANES), np.float32), np.empty((count, FEATURE_COUNT), np.float32)
-    spare = np.empty(LANES, np.float32)
     for row in range(len(cepstra) if count else 0):
-        t, projected = min(max(row - reach, 0), count - 1), splat(0.0)
+        frame, projected = np.uint64(min(max(row - reach, 0), count - 1)), splat(0.0)
         for c in range(len(basis)):
-            projected += levels_db[t, c] * load(basis, (c, 0))
+            projected += levels_db[frame, c] * load(basis, (c, 0))
         store(cepstra, (row, 0), projected)
     for t in range(count):
-        apply_windows(cepstra, t, spare, features, t)
+        apply_windows(cepstra, t, features, t)
     return features
 
 
 @inner
-def apply_windows(cepstra: np.ndarray, first: int, spare: np.ndarray, features: np.ndarray, row: int) -> None:
+def apply_windows(cepstra: np.ndarray, first: int, features: np.ndarray, row: int) -> None:
     """Fill `features[row]` from the nine rows of `cepstra` that start at `first`."""
     for order in range(len(WINDOWS)):
         windowed = splat(0.0)
         for k in range(WINDOWS.shape[1]):
             windowed += WINDOWS[order, k] * load(cepstra, (first + k, 0))
-        store(spare, (0,), windowed)
-        for d in range(CEPSTRA):
-            features[row, order * CEPSTRA + d] = spare[d]
+        store_within(features, (row, order * CEPSTRA), windowed)  # The next order overwrites the spare lanes.

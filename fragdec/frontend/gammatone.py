@@ -7,7 +7,19 @@ import numpy as np
 
 from fragdec.frontend.grid import FRAMES_PER_S, FrontEnd
 from fragdec.kernels.jit import inner, kernel
-from fragdec.kernels.lanes import LANES, Lanes, aligned_empty, load, padded, splat, sqrt, store, where_negative
+from fragdec.kernels.lanes import (
+    LANES,
+    Lanes,
+    aligned_empty,
+    largest,
+    load,
+    padded,
+    splat,
+    sqrt,
+    store,
+    store_within,
+    where_negative,
+)
 
 WAVE_RATE = 4000
 WAVE_HOP = WAVE_RATE // FRAMES_PER_S
@@ -25,14 +37,14 @@ Complex = tuple[Lanes, Lanes]
 
 class Filtered(NamedTuple):
     power: np.ndarray  # (frames, channels)
-    waves: np.ndarray  # (WAVE_LEAD + samples at WAVE_RATE, padded channels): fine structure, or the envelope's ripple
+    waves: np.ndarray  # (blocks of channels, WAVE_LEAD + samples at WAVE_RATE, LANES): fine structure, or ripple
 
 
 class _Design(NamedTuple):
-    inwards: np.ndarray  # (samples in a step, 2, padded channels): the real and imaginary parts of gain * pole**-n
+    inwards: np.ndarray  # (blocks, 2 * samples in a step, LANES): the real and imaginary parts of gain * pole**-n
     outwards: np.ndarray  # Those of pole**n, for one sample more.
     above_resolved_hz: np.ndarray  # (padded channels,)
-    delays: np.ndarray  # (channels,), in steps
+    delays: np.ndarray  # (padded channels,), in steps
 
 
 def filter_samples(samples: np.ndarray, front_end: FrontEnd) -> Filtered:
@@ -43,12 +55,12 @@ def filter_samples(samples: np.ndarray, front_end: FrontEnd) -> Filtered:
     extended[: len(samples)] = samples
     extended[len(samples) :] = samples[-1] if len(samples) else 0.0
     _remove_dc(extended, 1 - 2 * np.pi * _DC_CUTOFF_HZ / front_end.sample_rate)
-    steps = np.empty((len(extended) // len(inwards), columns), np.float32)
-    waves = aligned_empty(WAVE_LEAD + len(steps) * _WAVES_PER_STEP, columns)
-    waves[:WAVE_LEAD] = 0
+    steps = np.empty(((frame_count + _MARGIN_FRAMES) * _STEPS_PER_FRAME, columns), np.float32)
+    waves = aligned_empty(len(inwards), WAVE_LEAD + len(steps) * _WAVES_PER_STEP, LANES)
+    waves[:, :WAVE_LEAD] = 0
     phases = tuple(range(front_end.sample_rate // WAVE_RATE))  # The length of a tuple is compiled in.
-    _filter(extended, inwards, outwards, above_resolved_hz, phases, steps, waves[WAVE_LEAD:])
-    power = np.empty((frame_count, len(delays)), np.float32)
+    _filter(extended, inwards, outwards, above_resolved_hz, phases, steps, waves)
+    power = np.empty((frame_count, front_end.channels), np.float32)
     _frame_power(steps, delays, power)
     return Filtered(power, waves)
 
@@ -60,19 +72,21 @@ def _design(front_end: FrontEnd) -> _Design:
     poles = np.exp(2 * np.pi * (1j * centres_hz - bandwidths_hz) / front_end.sample_rate)
     gains = np.sqrt(2) * (1 - np.abs(poles)) ** 4  # A tone at the centre keeps its power.
     powers = poles ** np.arange(front_end.hop // _STEPS_PER_FRAME + 1)[:, None]
-    inwards, outwards = (padded(np.stack([part.real, part.imag], axis=1)) for part in (gains / powers[:-1], powers))
-    delays = np.round(3 / (2 * np.pi * bandwidths_hz) * FRAMES_PER_S * _STEPS_PER_FRAME).astype(np.int64)
-    return _Design(inwards, outwards, padded(centres_hz - _UNRESOLVED_HZ), delays)
+    parts = (padded(np.stack([part.real, part.imag], axis=1)) for part in (gains / powers[:-1], powers))
+    inwards, outwards = (padded(part.reshape(2 * len(part), -1, LANES).swapaxes(0, 1)) for part in parts)
+    delays = np.round(3 / (2 * np.pi * bandwidths_hz) * FRAMES_PER_S * _STEPS_PER_FRAME)
+    return _Design(inwards, outwards, padded(centres_hz - _UNRESOLVED_HZ), padded(delays))
 
 
 @kernel
 def _remove_dc(samples: np.ndarray, decay: float) -> None:
+    """Two samples at a time, so that each waits for half as many sums. Their number is even."""
     previous, output = samples[0], 0.0
-    for n in range(len(samples)):
+    for n in range(len(samples) // 2):
         # The small constant keeps digital silence from decaying into slow subnormal numbers.
-        output = decay * output + (samples[n] - previous + 1e-12)
-        previous = samples[n]
-        samples[n] = output
+        first, second = samples[2 * n] - previous + 1e-12, samples[2 * n + 1] - samples[2 * n] + 1e-12
+        previous, samples[2 * n] = samples[2 * n + 1], decay * output + first
+        samples[2 * n + 1] = output = decay * decay * output + (decay * first + second)
 
 
 @kernel
@@ -88,7 +102,8 @@ def _filter(
     """Within a step, sample `n` and the filters' states are divided by `pole**n`, which makes each filter a sum."""
     decimation, zero = len(phases), splat(0.0)
     length = decimation * _WAVES_PER_STEP
-    for c in range(0, waves.shape[1], LANES):
+    for block in range(len(waves)):
+        c = block * LANES
         first = second = third = fourth = output = (zero, zero)
         slow_envelope = zero
         for step in range(len(steps)):
@@ -98,20 +113,20 @@ def _filter(
                 for phase in range(decimation):
                     n = w * decimation + phase
                     x = samples[np.uint64(step * length + n)]
-                    first = _sum(first, (x * load(inwards, (n, 0, c)), x * load(inwards, (n, 1, c))))
+                    first = _sum(first, (x * load(inwards, (block, 2 * n)), x * load(inwards, (block, 2 * n + 1))))
                     second = _sum(second, first)
                     third = _sum(third, second)
                     fourth = _sum(fourth, third)
-                    output = _turned(fourth, outwards, n, c)
+                    output = _turned(fourth, outwards, n, block)
                     power = power + output[0] * output[0] + output[1] * output[1]
                 energy += power
                 ripple = sqrt(power) - slow_envelope
                 slow_envelope += ripple * (2 * np.pi * _ENVELOPE_CUTOFF_HZ / WAVE_RATE)
                 wave = where_negative(load(above_resolved_hz, (c,)), output[0], ripple)
-                store(waves, (step * _WAVES_PER_STEP + w, c), wave)
+                store(waves, (block, WAVE_LEAD + step * _WAVES_PER_STEP + w), wave)
             store(steps, (step, c), energy / length)
-            first, second = _turned(first, outwards, length, c), _turned(second, outwards, length, c)
-            third, fourth = _turned(third, outwards, length, c), _turned(fourth, outwards, length, c)
+            first, second = _turned(first, outwards, length, block), _turned(second, outwards, length, block)
+            third, fourth = _turned(third, outwards, length, block), _turned(fourth, outwards, length, block)
 
 
 @inner
@@ -120,16 +135,21 @@ def _sum(a: Complex, b: Complex) -> Complex:
 
 
 @inner
-def _turned(state: Complex, outwards: np.ndarray, n: int, c: int) -> Complex:
-    real, imaginary = load(outwards, (n, 0, c)), load(outwards, (n, 1, c))
+def _turned(state: Complex, outwards: np.ndarray, n: int, block: int) -> Complex:
+    real, imaginary = load(outwards, (block, 2 * n)), load(outwards, (block, 2 * n + 1))
     return state[0] * real - state[1] * imaginary, state[0] * imaginary + state[1] * real
 
 
 @kernel
 def _frame_power(steps: np.ndarray, delays: np.ndarray, power: np.ndarray) -> None:
-    for t in range(len(power)):
-        for c in range(len(delays)):
-            first, windowed = _STEPS_PER_FRAME * (t - 1) + delays[c], np.float32(0)
-            for k in range(len(_WINDOW)):
-                windowed += _WINDOW[k] * steps[max(first + k, 0), c]
-            power[t, c] = windowed
+    """Channels have only a few different delays, so each of those is tried in all lanes."""
+    for c in range(0, steps.shape[1], LANES):
+        own = load(delays, (c,))
+        for t in range(len(power)):
+            found = splat(0.0)
+            for delay in range(int(-largest(0.0 - own)), int(largest(own)) + 1):
+                windowed = splat(0.0)
+                for k in range(len(_WINDOW)):
+                    windowed += _WINDOW[k] * load(steps, (max(_STEPS_PER_FRAME * (t - 1) + delay + k, 0), c))
+                found = where_negative(own - delay, found, windowed)
+            store_within(power, (t, c), found)

@@ -30,13 +30,13 @@ from fragdec.kernels.lanes import (
 from fragdec.kernels.processor import DOT_PRODUCT, REGISTER_FLOATS
 
 MOST_STEPS = 127
-# A tile of sums takes 12 of AVX2's 16 registers, 12 of AVX-512's 32, and 24 of NEON's 32.
-_ROWS, _COLUMNS = 6, max(2 * REGISTER_FLOATS, LANES)
-_STRETCH = 32 * _ROWS  # So many rows stay in the cache while all the weights pass.
+# A tile of sums takes 10 of AVX2's 16 registers, 12 of AVX-512's 32, and 24 of NEON's 32.
+ROWS, COLUMNS = 5 if REGISTER_FLOATS == 8 else 6, max(2 * REGISTER_FLOATS, LANES)
+_STRETCH = 32 * ROWS  # So many rows stay in the cache while all the weights pass.
 
 
 class Layer(NamedTuple):
-    weights: np.ndarray  # (column blocks, taps, words, _COLUMNS, inputs in a word)
+    weights: np.ndarray  # (column blocks, taps, words, COLUMNS, inputs in a word)
     scale: np.ndarray  # (outputs,), of the sums
     bias: np.ndarray
     input_scale: float  # An input becomes `clip(input * input_scale, -input_bound, input_bound) + input_offset`.
@@ -63,7 +63,7 @@ def pack_layer(weights: np.ndarray, bias: np.ndarray, input_step: float | None =
         rounding = 1 / input_step, float(MOST_STEPS), float(DOT_PRODUCT.offset)
         bias = bias - DOT_PRODUCT.offset * weights.sum(axis=(0, 1)) * scale
     filled = np.pad(weights, ((0, 0), (0, whole_lanes(inputs) - inputs), (0, 0)))
-    words = filled.reshape(taps, -1, 4 // dtype.itemsize, outputs // _COLUMNS, _COLUMNS).transpose(3, 0, 1, 4, 2)
+    words = filled.reshape(taps, -1, 4 // dtype.itemsize, outputs // COLUMNS, COLUMNS).transpose(3, 0, 1, 4, 2)
     packed = aligned_zeros(*words.shape[:-1], 1).view(dtype)
     packed[:] = words
     return Layer(packed, padded(scale), padded(bias), *rounding)
@@ -77,9 +77,9 @@ def convolve(
     `source` is float32, and zero past its ends. A `residual` layer adds to `source` itself, before the upper limit.
     """
     _, taps, words, _, per_word = layer.weights.shape
-    operands = np.empty((len(source) + (taps - 1) * dilation + _ROWS, words * per_word), layer.weights.dtype)
+    operands = np.empty((len(source) + (taps - 1) * dilation + ROWS, words * per_word), layer.weights.dtype)
     target = source if residual else np.empty((len(source), len(layer.bias)), np.float32)
-    _convolve(*layer, source, operands, np.empty((_ROWS, _COLUMNS), np.float32), target, *limits, dilation, residual)
+    _convolve(*layer, source, operands, np.empty((ROWS, COLUMNS), np.float32), target, *limits, dilation, residual)
     return target
 
 
@@ -107,11 +107,11 @@ def _convolve(
             store_rounded(operands, (row, i), clip(value, -input_bound, input_bound) + input_offset)
     for first in range(0, len(source), _STRETCH):
         for block in range(len(weights)):
-            for t in range(first, min(first + _STRETCH, len(source)), _ROWS):
-                _multiply(weights, block, operands, t, dilation, tile)
-                for k in range(min(_ROWS, len(source) - t)):
-                    for j in range(0, _COLUMNS, LANES):
-                        c = block * _COLUMNS + j
+            for t in range(first, min(first + _STRETCH, len(source)), ROWS):
+                multiply(weights, block, operands, t, dilation, tile, 0, 0)
+                for k in range(min(ROWS, len(source) - t)):
+                    for j in range(0, COLUMNS, LANES):
+                        c = block * COLUMNS + j
                         value = maximum(load(tile, (k, j)) * load(scale, (c,)) + load(bias, (c,)), lowest)
                         if residual:
                             value += load(target, (t + k, c))
@@ -119,8 +119,10 @@ def _convolve(
 
 
 @intrinsic
-def _multiply(_: Any, weights: Any, block: Any, operands: Any, t: Any, dilation: Any, tile: Any) -> Any:
-    """Set `tile[k]` to the sum over the taps of `operands[t + k + tap * dilation] @ weights[block, tap]`.
+def multiply(
+    _: Any, weights: Any, block: Any, operands: Any, t: Any, dilation: Any, tile: Any, top: Any, left: Any
+) -> Any:
+    """Set `tile[top + k, left:]` to the sum over the taps of `operands[t + k + tap * dilation] @ weights[block, tap]`.
 
     It is written for LLVM, because the number of sums and their type depend on the processor.
     """
@@ -136,18 +138,18 @@ def _multiply(_: Any, weights: Any, block: Any, operands: Any, t: Any, dilation:
             index = tuple(number(i) if isinstance(i, int) else i for i in index)
             return address(context, builder, signature.args[argument], arguments[argument], index, kind)
 
-        _, block, _, t, dilation, _ = arguments
+        _, block, _, t, dilation, _, top, left = arguments
         shape = context.make_array(weights)(context, builder, arguments[0]).shape
         taps, words = cgutils.unpack_tuple(builder, shape)[1:3]
-        columns = range(0, _COLUMNS, width)
-        sums = {(k, j): cgutils.alloca_once_value(builder, register(None)) for k in range(_ROWS) for j in columns}
+        columns = range(0, COLUMNS, width)
+        sums = {(k, j): cgutils.alloca_once_value(builder, register(None)) for k in range(ROWS) for j in columns}
         for one in sums.values():
             builder.store(register(None), one)
         with cgutils.for_range(builder, taps) as tap, cgutils.for_range(builder, words) as i:
             row = builder.add(t, builder.mul(tap.index, dilation))
             place = builder.mul(i.index, number(32 // weights.dtype.bitwidth))
             ws = [builder.load(pointer(0, register, block, tap.index, i.index, j, 0), align=4) for j in columns]
-            for k in range(_ROWS):
+            for k in range(ROWS):
                 x = builder.load(pointer(2, word, builder.add(row, number(k)), place), align=1)
                 x = builder.insert_element(register(ir.Undefined), x, ir.IntType(32)(0))
                 x = builder.shuffle_vector(x, x, ir.VectorType(ir.IntType(32), width)(None))
@@ -155,9 +157,11 @@ def _multiply(_: Any, weights: Any, block: Any, operands: Any, t: Any, dilation:
                     builder.store(_add_products(builder, builder.load(sums[k, j]), x, w), sums[k, j])
         for (k, j), one in sums.items():
             value = builder.sitofp(builder.load(one), floats) if dot else builder.load(one)
-            builder.store(value, pointer(5, floats, k, j), align=4)
+            builder.store(value, pointer(5, floats, builder.add(top, number(k)), builder.add(left, number(j))), align=4)
 
-    return types.void(weights, types.int64, operands, types.int64, types.int64, tile), generate
+    return types.void(
+        weights, types.int64, operands, types.int64, types.int64, tile, types.int64, types.int64
+    ), generate
 
 
 def _add_products(builder: Any, sums: Any, x: Any, w: Any) -> Any:

@@ -3,7 +3,8 @@
 numba's own vectoriser gives up on `exp` and on sums held in registers. A `Lanes` value is an LLVM vector, which
 becomes one AVX-512 register, two AVX2 registers or four NEON registers. `+ - * /` work on it, with scalars too, and
 multiplies fuse with adds. `load` and `store` check no bounds: pad the last axis with `padded`, or use `load_within`
-and `store_within`, which stop at its end.
+and `store_within`, which stop at its end. Where the last axis is exactly `LANES` long, leave its index out: the
+compiler then knows the distance between rows, which in an inner loop is worth as much as the vectors.
 """
 
 import ctypes
@@ -23,6 +24,8 @@ from fragdec.kernels.jit import inner, kernel
 intrinsic: Any = extending.intrinsic  # Its own annotations describe the definition, and not the call.
 
 LANES = 16
+ROUNDER = 1.5 * 2**23  # Adding it rounds a float32 to the nearest integer, which is left in the low bits.
+LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 _ALIGNMENT = 64
@@ -92,11 +95,14 @@ def _index(context: Any, builder: Any, signature: Any, arguments: Any) -> list[A
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any = _FLOATS) -> Any:
     index = _index(context, builder, signature, arguments)
+    if len(index) < signature.args[0].ndim:
+        row = address(context, builder, signature.args[0], arguments[0], [*index[:-1], *[index[0].type(0)] * 2], kind)
+        return builder.gep(row, index[-1:], inbounds=True, source_etype=kind)
     return address(context, builder, signature.args[0], arguments[0], index, kind)
 
 
 def _holds_lanes(array: Any, index: Any) -> bool:
-    return array.dtype == types.float32 and array.layout == "C" and array.ndim == len(index)
+    return array.dtype == types.float32 and array.layout == "C" and array.ndim - len(index) in (0, 1)
 
 
 @intrinsic
@@ -159,7 +165,7 @@ def store_rounded(_: Any, array: Any, index: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         value = arguments[2]
         if array.dtype != types.float32:
-            bits = builder.bitcast(builder.fadd(value, _FLOATS(1.5 * 2**23)), _INTEGERS)
+            bits = builder.bitcast(builder.fadd(value, _FLOATS(ROUNDER)), _INTEGERS)
             value = builder.trunc(bits, ir.VectorType(ir.IntType(array.dtype.bitwidth), LANES))
         builder.store(value, _address(context, builder, signature, arguments, value.type), align=1)
 
@@ -266,7 +272,7 @@ def _on_bits(build: Callable[..., Any]) -> Any:
 low_half = _on_bits(lambda builder, bits: builder.shl(bits, _INTEGERS(16)))
 bits_as_number = _on_bits(lambda builder, bits: builder.sitofp(bits, _FLOATS))
 _low_bits_as_exponent = _on_bits(lambda builder, bits: builder.shl(bits, _INTEGERS(23)))
-_ROUNDER = 1.5 * 2**23 + 127  # Adding it leaves the nearest integer, plus the exponent's bias, in the low bits.
+_ROUNDER = ROUNDER + 127  # With the exponent's bias.
 
 
 @inner
@@ -295,6 +301,18 @@ def log2(x: Lanes) -> Lanes:
     s = (fraction - 1.0) / (fraction + 1.0)
     square = s * s
     return exponent + s * (2.88539008 + square * (0.96179669 + square * (0.57707802 + square * 0.43)))
+
+
+_rough_inverse_sqrt = _on_bits(
+    lambda builder, bits: builder.sub(_INTEGERS(0x5F1FFFF9), builder.lshr(bits, _INTEGERS(1)))
+)
+
+
+@inner
+def inverse_sqrt(x: Lanes) -> Lanes:
+    """To within 0.07%, for x above 0. Halving a float's bits halves its logarithm, and one Newton step follows."""
+    rough = _rough_inverse_sqrt(x)
+    return rough * (1.68191409 - 0.703952253 * (x * rough * rough))
 
 
 @kernel

@@ -1,11 +1,24 @@
-"""The functions that turn a network's outputs into probabilities and depths. Each makes one pass, in float32."""
+"""The functions between log odds, probabilities and depths. Each makes one pass, in float32."""
 
 import math
 
 import numpy as np
 
 from fragdec.kernels.jit import kernel
-from fragdec.kernels.lanes import LANES, absolute, exp2, largest, load_within, log2, maximum, splat, store_within, total
+from fragdec.kernels.lanes import (
+    LANES,
+    absolute,
+    clip,
+    exp2,
+    largest,
+    load_within,
+    log2,
+    maximum,
+    minimum,
+    splat,
+    store_within,
+    total,
+)
 
 _LOG2_E = math.log2(math.e)
 
@@ -15,6 +28,19 @@ def softmax(log_odds: np.ndarray) -> np.ndarray:
     values = np.array(log_odds, np.float32, order="C")
     _softmax(values.reshape(len(values), -1))
     return values
+
+
+def logit(probability: np.ndarray, scale: float = 1.0, bias: float = 0.0) -> np.ndarray:
+    """Times `scale`, plus `bias`. The odds are at most 10,000 to 1."""
+    values = np.array(probability, np.float32, order="C")
+    _logit(values.ravel(), scale, bias)
+    return values
+
+
+def shifted_sigmoid(log_odds: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    """Of `log_odds` plus each of `shifts`, which it overwrites. Both are contiguous, in float32."""
+    _shifted_sigmoid(log_odds.ravel(), shifts.reshape(len(shifts), log_odds.size))
+    return shifts
 
 
 def softplus(values: np.ndarray) -> np.ndarray:
@@ -41,6 +67,21 @@ def _softmax(values: np.ndarray) -> None:
             sums += exp2((load_within(values, (k, i), 0.0) - peak) * _LOG2_E)
         for k in range(len(values)):
             store_within(values, (k, i), exp2((load_within(values, (k, i), 0.0) - peak) * _LOG2_E) / sums)
+
+
+@kernel
+def _logit(values: np.ndarray, scale: float, bias: float) -> None:
+    for i in range(0, len(values), LANES):
+        bounded = clip(load_within(values, (i,), 0.5), 1e-4, 1 - 1e-4)
+        store_within(values, (i,), log2(bounded / (1.0 - bounded)) * (scale / _LOG2_E) + bias)
+
+
+@kernel
+def _shifted_sigmoid(log_odds: np.ndarray, shifts: np.ndarray) -> None:
+    for k in range(len(shifts)):
+        for i in range(0, len(log_odds), LANES):
+            x = load_within(log_odds, (i,), 0.0) + load_within(shifts, (k, i), 0.0)
+            store_within(shifts, (k, i), 1.0 / (1.0 + exp2(minimum(x * -_LOG2_E, 60.0))))
 
 
 @kernel

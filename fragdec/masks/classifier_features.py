@@ -13,9 +13,9 @@ from fragdec.frontend.decibels import to_db
 from fragdec.frontend.grid import FrontEnd
 from fragdec.frontend.mel import mel_power
 from fragdec.frontend.regridding import regrid_channels
+from fragdec.masks.activations import logit
 from fragdec.masks.cue_features import cell_features
 from fragdec.masks.direction import directions, strangeness
-from fragdec.masks.evidence import logit
 from fragdec.masks.network import FIRST_NETWORK, Network
 from fragdec.masks.simple import cue_mask
 from fragdec.scene import Scene

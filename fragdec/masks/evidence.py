@@ -9,12 +9,12 @@ import numpy as np
 from fragdec.cues.normalisation import Normalisation
 from fragdec.formats.word_maps import DIGITS
 from fragdec.frontend.decibels import to_power
+from fragdec.models.lexicon import ARPABET
 from fragdec.scene import Scene
 from fragdec.stages import stage
 
 WORD_CLASSES = ("nobody", "other speech", *sorted(DIGITS))  # Who is talking in the foreground, and saying what.
-_CMU_PHONES = "AA AE AH AO AW AY B CH D DH EH ER EY F G HH IH IY JH K L M N NG OW OY P R S SH T TH UH UW V W Y Z ZH"
-PHONE_CLASSES = ("silence", *_CMU_PHONES.split())
+PHONE_CLASSES = ("silence", *sorted(ARPABET))  # Stored networks depend on this order.
 
 
 class Evidence(NamedTuple):
@@ -78,8 +78,3 @@ class Evidence(NamedTuple):
 
 def sigmoid(log_odds: np.ndarray) -> np.ndarray:
     return 0.5 + 0.5 * np.tanh(0.5 * log_odds)
-
-
-def logit(probability: np.ndarray) -> np.ndarray:
-    bounded = np.clip(probability, 1e-4, 1 - 1e-4)
-    return np.log(bounded / (1 - bounded))

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fragdec.cues.level import DEPTH_DB, syllables_db
+from fragdec.cues.level import syllables_db
 from fragdec.frontend.grid import frames_in
 from fragdec.kernels.sliding import sliding_max
 from fragdec.masks.evidence import Evidence
-from fragdec.masks.permutation import cheapest_crossings
+from fragdec.masks.permutation import audibility, cheapest_crossings
 from fragdec.scene import Scene
 
 PHRASE = frames_in(3.01)
@@ -32,7 +32,7 @@ def louder_first(scene: Scene, evidence: Evidence) -> Evidence:
 def merged_if_alone(scene: Scene, evidence: Evidence) -> Evidence:
     """A network that is unsure of a lone voice gives some of it to the other, but never with certainty or apart."""
     assert evidence.depth_db is not None
-    audible = np.clip((scene.ratemap - scene.reference_db + DEPTH_DB) / 20, 0, 1)
+    audible = audibility(scene)
     likely, certain = ((audible * (evidence.speech > least)).mean(axis=2) for least in (0.7, 0.9))
     if likely.min(axis=0).sum() > _LEAST_OVERLAP or certain.sum(axis=1).min() > _LEAST_CERTAIN:
         return evidence

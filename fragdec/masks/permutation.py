@@ -37,8 +37,12 @@ def _slice_means(values: np.ndarray) -> np.ndarray:
 
 def audible_contrast(scene: Scene, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """(frames,), from 0 to 1: how much it matters which way round two masks are."""
-    audible = ((scene.ratemap - scene.reference_db + DEPTH_DB) / 20).clip(0, 1)
-    return np.einsum("tc,tc->t", np.abs(first - second), audible) / scene.shape[1]
+    return np.einsum("tc,tc->t", np.abs(first - second), audibility(scene)) / scene.shape[1]
+
+
+def audibility(scene: Scene) -> np.ndarray:
+    """From 0 at the word models' floor under the loudest sound nearby, to 1 at 20 dB above that."""
+    return ((scene.ratemap - scene.reference_db + DEPTH_DB) / 20).clip(0, 1)
 
 
 def cheapest_crossings(gains: np.ndarray, swap_cost: float) -> np.ndarray:

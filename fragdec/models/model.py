@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -110,3 +111,8 @@ class Model:
             return cls(front_end, topology, *streams, header["provenance"], normalisation, triphones, bands)
 
         return read_archive(Path(path), "model", FORMAT_VERSION, build)
+
+
+@cache
+def bundled_model(name: str) -> Model:
+    return Model.load(BUNDLED / f"{name}.npz")

@@ -37,7 +37,7 @@ class Topology:
         if self.stay.shape != (states,) or not ((self.stay > 0) & (self.stay < 1)).all():
             raise FragdecError("each state needs a probability of staying that lies between 0 and 1")
 
-    @property
+    @cached_property
     def words(self) -> tuple[str, ...]:
         return tuple(self.chains)
 
@@ -60,6 +60,11 @@ class Topology:
     def states(self) -> dict[str, np.ndarray]:
         """Of the usual way to say each word."""
         return {word: own[0] for word, own in self.chains.items()}
+
+    @cached_property
+    def mean_frames(self) -> dict[str, float]:
+        """How long the usual way to say each word lasts."""
+        return {word: float((1 / (1 - self.stay[own].astype(float))).sum()) for word, own in self.states.items()}
 
     @cached_property
     def state_names(self) -> tuple[str, ...]:

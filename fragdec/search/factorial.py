@@ -4,21 +4,25 @@ Given the owners, each talker's match is its own affair. Only P(S | Y) ties the 
 
 `alternate` holds one talker's states still, and searches the other's states with all the owners. That is the search of
 `viterbi.py`, once each fragment is written as two claims, one by each talker, of which P(S | Y) forbids making
-both. No turn can lower the score, but the turns can settle short of the best, so they start in several ways.
+both. No turn can lower the score, but the turns can settle short of the best, so they can start in several ways.
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
 from fragdec.fragments.owners import LogPrior
 from fragdec.fragments.schedule import Schedule, make_schedule
+from fragdec.kernels.jit import kernel
 from fragdec.search.graph import Graph
 from fragdec.search.recursion import SharedTable
 from fragdec.search.viterbi import BestPath, Search
 
 _LEAST_GAIN = 1e-6
+
+# At first, the other talker is taken to be in whichever state suits it, or else the owners to be the likeliest.
+Start = Literal["any state", "likeliest owners"]
 
 
 class Source(NamedTuple):
@@ -37,37 +41,62 @@ class Claims:
     """The schedule of claims. A row's digits in base four are the open fragments' owners, with 3 for both."""
 
     def __init__(self, schedule: Schedule, prior: LogPrior):
-        frame_count = schedule.frame_count
-        self.schedule = make_schedule(frame_count, schedule.start.repeat(2), schedule.stop.repeat(2))
-        first_row = self.schedule.first_row
-        self.frame_of_row = np.arange(frame_count).repeat(np.diff(first_row))
-        digits = np.arange(np.diff(first_row).max(initial=1))[:, None] >> 2 * np.arange(schedule.most_open) & 3
-        within = np.arange(first_row[-1]) - first_row[self.frame_of_row]
-        # For each talker, the row of its own scores.
-        self.own_rows = [
-            schedule.first_row[self.frame_of_row] + ((digits >> k & 1) @ (1 << np.arange(digits.shape[1])))[within]
-            for k in range(2)
-        ]
-        self.log_prior = np.zeros(first_row[-1])
-        for t, places, terms in prior_terms(schedule, prior):
-            rows = self.log_prior[first_row[t] : first_row[t + 1]]
-            rows += np.pad(terms, (0, 1), constant_values=-np.inf)[tuple(digits[: len(rows), places].T)]
+        self.schedule = make_schedule(schedule.frame_count, schedule.start.repeat(2), schedule.stop.repeat(2))
+        rows = self.schedule.first_row[-1]
+        self.frame_of_row = np.arange(schedule.frame_count).repeat(np.diff(self.schedule.first_row))
+        self.own_rows = np.empty((2, rows), np.int64)  # For each talker, the row of its own scores.
+        self.log_prior = np.zeros(rows)
+        _lay_out(schedule, self.schedule.first_row, self.own_rows, self.log_prior)
+        singles, terms = (np.ascontiguousarray(own, float) for own in (prior.singles, prior.pair_terms))
+        _add_terms(schedule, self.schedule.first_row, np.ascontiguousarray(prior.pairs), singles, terms, self.log_prior)
 
     def rows_under(self, owners: np.ndarray) -> np.ndarray:
         """(frames,)."""
         return self.schedule.rows_under((owners[:, None] == [1, 2]).ravel())
 
 
-def prior_terms(schedule: Schedule, prior: LogPrior) -> Iterator[tuple[int, list[int], np.ndarray]]:
-    """Each term, the frame where it falls due, and its one or two fragments' places among those open there."""
-    singles = (([fragment], terms) for fragment, terms in enumerate(prior.singles))
-    for fragments, terms in (*singles, *zip(prior.pairs.tolist(), prior.pair_terms, strict=True)):
-        t = int(schedule.start[fragments[-1]])
-        open_there = schedule.fragment[schedule.first_piece[t] : schedule.first_piece[t + 1]].tolist()
-        yield t, [open_there.index(fragment) for fragment in fragments], terms
+@kernel
+def _lay_out(schedule: Schedule, first_row: np.ndarray, own_rows: np.ndarray, log_prior: np.ndarray) -> None:
+    for t in range(len(first_row) - 1):
+        for row in range(first_row[t + 1] - first_row[t]):
+            first = second = 0
+            for place in range(schedule.first_piece[t + 1] - schedule.first_piece[t]):
+                first, second = first | (row >> 2 * place & 1) << place, second | (row >> 2 * place + 1 & 1) << place
+            own_rows[0, first_row[t] + row] = schedule.first_row[t] + first
+            own_rows[1, first_row[t] + row] = schedule.first_row[t] + second
+            log_prior[first_row[t] + row] = -np.inf if first & second else 0.0
 
 
-def alternate(talkers: tuple[Source, Source], schedule: Schedule, prior: LogPrior, must_end: bool = True) -> JointPath:
+@kernel
+def _add_terms(
+    schedule: Schedule,
+    first_row: np.ndarray,
+    pairs: np.ndarray,
+    singles: np.ndarray,
+    pair_terms: np.ndarray,
+    log_prior: np.ndarray,
+) -> None:
+    """A term falls due in the frame where its later fragment starts."""
+    for k in range(-len(singles), len(pairs)):
+        a, b = (k + len(singles), k + len(singles)) if k < 0 else (pairs[k, 0], pairs[k, 1])
+        t, place_a, place_b = schedule.start[b], 0, 0
+        for piece in range(schedule.first_piece[t], schedule.first_piece[t + 1]):
+            place_a, place_b = place_a + (schedule.fragment[piece] < a), place_b + (schedule.fragment[piece] < b)
+        for row in range(first_row[t + 1] - first_row[t]):
+            owner_a, owner_b = row >> 2 * place_a & 3, row >> 2 * place_b & 3
+            if owner_a < 3 and owner_b < 3:
+                log_prior[first_row[t] + row] += singles[a, owner_a] if k < 0 else pair_terms[k, owner_a, owner_b]
+
+
+def alternate(
+    talkers: tuple[Source, Source],
+    schedule: Schedule,
+    prior: LogPrior,
+    must_end: bool = True,
+    beam: float = np.inf,
+    starts: Sequence[Start] = get_args(Start),
+) -> JointPath:
+    """Each talker goes first once from each of the `starts`."""
     claims = Claims(schedule, prior)
     answers: dict[tuple[int, bytes], tuple[BestPath, float]] = {}
 
@@ -76,7 +105,7 @@ def alternate(talkers: tuple[Source, Source], schedule: Schedule, prior: LogPrio
         graph, scores, tokens = talkers[k]
         table = SharedTable(scores, claims.own_rows[k], claims.log_prior + others_scores)
         search = Search(graph, tokens)
-        search.advance(table, claims.schedule)
+        search.advance(table, claims.schedule, beam=beam)
         path = search.finish() if must_end else search.best_path()
         rows = claims.schedule.rows_under(path.labels)
         frames_score = scores[table.rows[rows], graph.model_state[path.states]].sum() + table.offsets[rows].sum()
@@ -101,11 +130,14 @@ def alternate(talkers: tuple[Source, Source], schedule: Schedule, prior: LogPrio
                 return best
             held, transitions, best = path, own_transitions, found
 
-    # The other talker is first taken to be in whichever state suits it, and then the owners to be the likeliest.
-    free = [talker.scores.max(axis=1)[rows] for talker, rows in zip(talkers, claims.own_rows, strict=True)]
-    likeliest = np.full(len(claims.log_prior), -np.inf)
-    likeliest[claims.rows_under(prior.singles.argmax(axis=1))] = 0
-    found = [settle(k, guess) for k in range(2) for guess in (free[1 - k], likeliest)]
+    def guess_at(k: int, start: Start) -> np.ndarray:
+        if start == "any state":
+            return talkers[k].scores.max(axis=1)[claims.own_rows[k]]
+        likeliest = np.full(len(claims.log_prior), -np.inf)
+        likeliest[claims.rows_under(prior.singles.argmax(axis=1))] = 0
+        return likeliest
+
+    found = [settle(k, guess_at(1 - k, start)) for k in range(2) for start in starts]
     return max(found, key=lambda path: path.log_score)
 
 

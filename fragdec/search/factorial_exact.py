@@ -5,7 +5,7 @@ Its hypotheses are an array with an axis for each open fragment's owner, and one
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from fragdec.errors import FragdecError
 from fragdec.fragments.owners import LogPrior
 from fragdec.fragments.schedule import Schedule
 from fragdec.kernels.jit import kernel
-from fragdec.search.factorial import JointPath, Source, prior_terms
+from fragdec.search.factorial import JointPath, Source
 from fragdec.search.graph import NO_NODE, Graph
 
 MAX_HYPOTHESES = 500_000_000  # Over all frames. Each leaves about two bytes for the trace back.
@@ -43,7 +43,7 @@ def search_exactly(
 ) -> JointPath:
     sizes = [len(talker.graph.model_state) for talker in talkers]
     due = defaultdict(list)
-    for t, places, terms in prior_terms(schedule, prior):
+    for t, places, terms in _prior_terms(schedule, prior):
         due[t].append((places, terms))
     tokens, frames = talkers[0].tokens[:, None] + talkers[1].tokens, []
     for t in range(schedule.frame_count):
@@ -113,3 +113,12 @@ def _trace_back(
                 node = talkers[k].graph.entry_node[pair[k]]
                 pair[k] = pair[k] - 1 if node == NO_NODE else node_from[node]
     return (states[0], states[1]), owners
+
+
+def _prior_terms(schedule: Schedule, prior: LogPrior) -> Iterator[tuple[int, list[int], np.ndarray]]:
+    """Each term, the frame where it falls due, and its one or two fragments' places among those open there."""
+    singles = (([fragment], terms) for fragment, terms in enumerate(prior.singles))
+    for fragments, terms in (*singles, *zip(prior.pairs.tolist(), prior.pair_terms, strict=True)):
+        t = int(schedule.start[fragments[-1]])
+        open_there = schedule.fragment[schedule.first_piece[t] : schedule.first_piece[t + 1]].tolist()
+        yield t, [open_there.index(fragment) for fragment in fragments], terms

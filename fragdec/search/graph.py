@@ -89,6 +89,6 @@ def compile_graph(lexicon: Lexicon, grammar: Grammar, word_penalty: float = 0.0)
 
 def word_spans(words: Sequence[str], arcs: np.ndarray) -> list[Span]:
     """From the output label of the arc that a path took in each frame."""
-    edges = np.flatnonzero(arcs != EPSILON).tolist()
+    edges = (arcs != EPSILON).nonzero()[0].tolist()
     pieces = zip(arcs[edges].tolist(), edges, [*edges[1:], len(arcs)], strict=False)
     return [Span(words[number], start, stop) for number, start, stop in pieces if number != PAUSE]

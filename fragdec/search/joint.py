@@ -1,6 +1,7 @@
 """The maximum over M and S together, for one talker or two."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -42,12 +43,11 @@ class JointSearch:
                 search.advance(scorer, schedule, log_prior.singles[:, 1] - log_prior.singles[:, 0], self._beam)
         else:
             first, second = sources = [
-                Source(search.graph, all_scores(scorer, schedule), search.tokens[0])
+                Source(search.graph, all_scores(scorer), search.tokens[0])
                 for search, scorer in zip(self.searches, scorers, strict=True)
             ]
-            owners = (search_exactly if self._exact else alternate)(
-                (first, second), schedule, log_prior, is_last
-            ).owners
+            search_both = search_exactly if self._exact else partial(alternate, beam=self._beam, starts=["any state"])
+            owners = search_both((first, second), schedule, log_prior, is_last).owners
             self._log_prior += log_prior.of(owners)
             for owner, (search, source) in enumerate(zip(self.searches, sources, strict=True), 1):
                 owned = ScoreTable(source.scores[schedule.rows_under(owners == owner)])

@@ -4,15 +4,14 @@ A state is live while it is within the beam under some labelling of the open fra
 rising order, and a state's place in that list is its slot. Tokens are scores of (labellings, slots).
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
-from numba.extending import overload
 
 from fragdec.acoustic.exact import ScoreTable
-from fragdec.acoustic.fast import FastScorer, score_frame
+from fragdec.acoustic.fast import FastScorer
 from fragdec.fragments.schedule import Schedule
-from fragdec.kernels.clock import read_clock
 from fragdec.kernels.jit import inner, kernel
 from fragdec.search.graph import INSIDE, Graph
 from fragdec.search.trail import Trail, bytes_for, opened_before, with_bit
@@ -45,92 +44,91 @@ class _Workspace(NamedTuple):
     node_from: np.ndarray  # (labellings, nodes), the state that each was reached from
     choices: np.ndarray  # (slots,), a byte each
     eights: np.ndarray  # The same memory, eight bytes at a time.
-    live_states: np.ndarray  # (model states,)
-    live_rows: np.ndarray  # (labellings,)
+    live_rows: np.ndarray  # (labellings,). The tokens and choices of the others are never read.
     log_priors: np.ndarray  # (labellings,), of the fragments that start in this frame
     histogram: np.ndarray
 
 
-def _score(scorer: Any, schedule: Any, t: Any, live_states: Any, live_rows: Any, scores: Any) -> None:
-    """Fill `scores[labelling, model state]`, in compiled code, from any kind of scorer."""
-
-
-@overload(_score)
-def _(scorer: Any, schedule: Any, t: Any, live_states: Any, live_rows: Any, scores: Any) -> Any:
-    def look_up(scorer: Any, schedule: Any, t: Any, live_states: Any, live_rows: Any, scores: Any) -> None:
-        for row in range(schedule.first_row[t + 1] - schedule.first_row[t]):
-            for state in range(scores.shape[1]):
-                scores[row, state] = scorer.scores[schedule.first_row[t] + row, state]
-
-    def look_up_shared(scorer: Any, schedule: Any, t: Any, live_states: Any, live_rows: Any, scores: Any) -> None:
-        for row in range(schedule.first_row[t + 1] - schedule.first_row[t]):
-            source, offset = scorer.rows[schedule.first_row[t] + row], scorer.offsets[schedule.first_row[t] + row]
-            live_rows[row] &= offset > -np.inf
-            if live_rows[row]:
-                for state in range(scores.shape[1]):
-                    scores[row, state] = scorer.scores[source, state] + offset
-
-    def compute(scorer: Any, schedule: Any, t: Any, live_states: Any, live_rows: Any, scores: Any) -> None:
-        score_frame(scorer, schedule, t, live_states, live_rows, scores)
-
-    return {ScoreTable: look_up, SharedTable: look_up_shared, FastScorer: compute}[scorer.instance_class]
-
-
-@kernel
 def forward(
     graph: Graph,
-    scorer: Any,
+    scorer: Scorer,
     schedule: Schedule,
-    first: int,
-    stop: int,
+    frames: range,
     log_odds: np.ndarray,
     pruning: tuple[float, float],
     tokens: np.ndarray,
-    scores: np.ndarray,
-    clock: int,
-) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray, np.ndarray], float]:
-    """Take `tokens` of (labellings, states) through the frames, under a beam and a limit on the states within it.
+) -> tuple[np.ndarray, Trail]:
+    """Take `tokens` of (labellings, states) through the frames, under a beam and a limit on the states within it."""
+    places, numbers, bits = np.zeros((len(frames) + 1, 4), np.int64), np.empty(0, np.int32), np.empty(0, np.uint8)
+    for own, table in _tables(scorer, schedule, frames):
+        first, stop = max(own.start, frames.start), min(own.stop, frames.stop)
+        trail = Trail(places[first - frames.start : stop - frames.start + 1], numbers, bits)
+        tokens, numbers, bits = _forward(graph, table, own.start, schedule, first, log_odds, pruning, tokens, trail)
+    return tokens, Trail(places, numbers, bits)
 
-    Returns the tokens, the parts of their Trail, and the seconds that were spent scoring.
-    """
-    work, count = _start(graph, tokens, *scores.shape)
-    frames, numbers, bits = np.zeros((stop - first + 1, 4), np.int64), np.empty(0, np.int32), np.empty(0, np.uint8)
-    most = 2 * len(work.states) + (1 + len(scores)) * len(work.nodes), 2 * len(scores) * bytes_for(len(work.states))
-    t, rows, threshold, scoring_s = first, len(tokens), tokens.max() - pruning[0], 0.0
+
+def _tables(scorer: Scorer, schedule: Schedule, frames: range) -> Iterator[tuple[range, SharedTable]]:
+    """Each with the frames whose rows it has."""
+    whole = range(schedule.frame_count)
+    if isinstance(scorer, SharedTable):
+        yield whole, scorer
+        return
+    for own, scores in scorer.stretches(frames) if isinstance(scorer, FastScorer) else [(whole, scorer.scores)]:
+        yield own, SharedTable(np.ascontiguousarray(scores), np.arange(len(scores)), np.zeros(len(scores)))
+
+
+@kernel
+def _forward(
+    graph: Graph,
+    table: SharedTable,
+    first_scored: int,
+    schedule: Schedule,
+    first: int,
+    log_odds: np.ndarray,
+    pruning: tuple[float, float],
+    tokens: np.ndarray,
+    trail: Trail,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Through the `trail`'s frames. Returns the tokens, and its numbers and bits, which may have moved."""
+    (frames, numbers, bits), most_rows = trail, len(tokens)
+    stop = first + len(frames) - 1
+    for t in range(first, stop):
+        most_rows = max(most_rows, schedule.first_row[t + 1] - schedule.first_row[t])
+    work, count = _start(graph, tokens, most_rows)
+    most = 2 * len(work.states) + (1 + most_rows) * len(work.nodes), 2 * most_rows * bytes_for(len(work.states))
+    t, rows, threshold = first, len(tokens), tokens.max() - pruning[0]
     while t < stop:
-        numbers = _with_room(numbers, frames[t - first, 0] + most[0] + 16 * (stop - t))
-        bits = _with_room(bits, frames[t - first, 2] + most[1] + 64 * (stop - t))
-        t, count, rows, threshold, seconds = _advance(
-            graph, scorer, schedule, log_odds, pruning, work, scores, Trail(frames, numbers, bits), most, clock,
+        numbers = _with_room(numbers, frames[t - first, 0], most[0] + 16 * (stop - t))
+        bits = _with_room(bits, frames[t - first, 2], most[1] + 64 * (stop - t))
+        t, count, rows, threshold = _advance(
+            graph, table, first_scored, schedule, log_odds, pruning, work, Trail(frames, numbers, bits), most,
             (first, t, count, rows, threshold),
         )  # fmt: skip
-        scoring_s += seconds
-    return _by_state(work, count, rows), (frames, numbers, bits), scoring_s
+    return _by_state(work, count, rows), numbers, bits
 
 
 @inner
 def _advance(
     graph: Graph,
-    scorer: Any,
+    table: SharedTable,
+    first_scored: int,
     schedule: Schedule,
     log_odds: np.ndarray,
     pruning: tuple[float, float],
     work: _Workspace,
-    scores: np.ndarray,
     trail: Trail,
     most: tuple[int, int],
-    clock: int,
     position: tuple[int, int, int, int, float],
-) -> tuple[int, int, int, float, float]:
+) -> tuple[int, int, int, float]:
     """Go on while the trail has room for the `most` numbers and bytes that a frame can leave."""
-    (first, t, count, rows, threshold), (frames, numbers, bits), scoring_s = position, trail, 0.0
+    (first, t, count, rows, threshold), (frames, numbers, bits) = position, trail
     live_rows, log_priors = work.live_rows, work.log_priors
     number_count, byte_count = frames[t - first, 0], frames[t - first, 2]
     while t - first < len(frames) - 1 and number_count + most[0] <= len(numbers) and byte_count + most[1] <= len(bits):
         first_piece, old_count = schedule.first_piece[t], opened_before(schedule, t)
         open_count = schedule.first_piece[t + 1] - first_piece
         for row in range(rows):
-            live_rows[row] = _any_above(work.tokens, row, count, threshold)
+            live_rows[row] = live_rows[row] and _any_above(work.tokens, row, count, threshold)
         node_count = _leave_chains(graph, work, count, rows, threshold)
         count = _list_following(graph, work, count, node_count, threshold)
         number_count = _note_nodes(work, node_count, rows, numbers, number_count)
@@ -139,35 +137,30 @@ def _advance(
         for row in range(rows):
             if live_rows[row]:
                 _move(work, row, count)
-            byte_count = _note_choices(work, count, bits, byte_count)
-            log_priors[row] = 0.0
+                _note_choices(work, count, bits, byte_count)
+            byte_count, log_priors[row] = byte_count + bytes_for(count), 0.0
 
         # Fragments that start here hold the top bits. They split after the move, which both labels share.
         for bit in range(old_count, open_count):
             for row in range(1 << bit):
                 live_rows[(1 << bit) + row] = live_rows[row]
                 log_priors[(1 << bit) + row] = log_priors[row] + log_odds[schedule.fragment[first_piece + bit]]
-        if clock:
-            scoring_s -= read_clock(clock)
-        _score(scorer, schedule, t, work.live_states, live_rows, scores)
-        if clock:
-            scoring_s += read_clock(clock)
-        _add_scores(work, count, rows, 1 << open_count, scores)
+        _add_scores(work, count, rows, 1 << open_count, table, schedule.first_row[t] - schedule.first_row[first_scored])
         threshold = _threshold(work, count, *pruning)
 
         for bit in range(open_count - 1, -1, -1):
             if schedule.stop[schedule.fragment[first_piece + bit]] == t + 1:
                 open_count -= 1
                 for row in range(1 << open_count):
-                    _merge(work, count, row, bit)
-                    byte_count = _note_choices(work, count, bits, byte_count)
+                    _merge(work, count, row, bit, bits, byte_count)
+                    byte_count += bytes_for(count)
         t, rows = t + 1, 1 << open_count
         frames[t - first, 0], frames[t - first, 2] = number_count, byte_count
-    return t, count, rows, threshold, scoring_s
+    return t, count, rows, threshold
 
 
 @kernel
-def _start(graph: Graph, tokens: np.ndarray, rows: int, model_states: int) -> tuple[_Workspace, int]:
+def _start(graph: Graph, tokens: np.ndarray, rows: int) -> tuple[_Workspace, int]:
     states, nodes = len(graph.model_state), len(graph.log_final)
     choices = np.zeros(8 * bytes_for(states), np.uint8)
     work = _Workspace(
@@ -183,8 +176,7 @@ def _start(graph: Graph, tokens: np.ndarray, rows: int, model_states: int) -> tu
         np.empty((rows, nodes), np.int32),
         choices,
         choices.view(np.uint64),
-        np.empty(model_states, np.bool_),
-        np.empty(rows, np.bool_),
+        np.ones(rows, np.bool_),
         np.empty(rows),
         np.empty(_BINS),
     )
@@ -203,17 +195,17 @@ def _start(graph: Graph, tokens: np.ndarray, rows: int, model_states: int) -> tu
 def _by_state(work: _Workspace, count: int, rows: int) -> np.ndarray:
     tokens = np.full((rows, len(work.states)), -np.inf)
     for row in range(rows):
-        for slot in range(count):
+        for slot in range(count if work.live_rows[row] else 0):
             tokens[row, work.states[slot]] = work.tokens[row, slot]
     return tokens
 
 
 @kernel
-def _with_room(array: np.ndarray, needed: int) -> np.ndarray:
-    if needed <= len(array):
+def _with_room(array: np.ndarray, used: int, room: int) -> np.ndarray:
+    if used + room <= len(array):
         return array
-    larger = np.empty(2 * needed, array.dtype)
-    for k in range(len(array)):
+    larger = np.empty(2 * (used + room), array.dtype)
+    for k in range(used):
         larger[k] = array[k]
     return larger
 
@@ -298,14 +290,11 @@ def _note_nodes(work: _Workspace, node_count: int, rows: int, numbers: np.ndarra
 @inner
 def _take_up_following(graph: Graph, work: _Workspace, count: int, numbers: np.ndarray, end: int) -> int:
     """Make them the live states, and note where each run of neighbours starts."""
-    for model_state in range(len(work.live_states)):
-        work.live_states[model_state] = False
     expected = -1
     for slot in range(count):
         state = work.states[slot] = work.following[slot, 0]
         work.model_states[slot], work.peaks[slot] = graph.model_state[state], -np.inf
         work.log_arcs[slot, 0], work.log_arcs[slot, 1] = graph.log_stay[state], graph.log_enter[state]
-        work.live_states[work.model_states[slot]] = True
         numbers[np.uint64(end)], numbers[np.uint64(end + 1)] = state, slot
         end, expected = end + 2 * (state != expected), state + 1
     return end
@@ -320,25 +309,25 @@ def _move(work: _Workspace, row: int, count: int) -> None:
 
 
 @inner
-def _note_choices(work: _Workspace, count: int, bits: np.ndarray, end: int) -> int:
+def _note_choices(work: _Workspace, count: int, bits: np.ndarray, end: int) -> None:
     for k in range(bytes_for(count)):
         bits[np.uint64(end + k)] = work.eights[k] * _BYTES_TO_BITS >> np.uint64(56)
-    return end + bytes_for(count)
 
 
 @inner
-def _add_scores(work: _Workspace, count: int, moved_rows: int, rows: int, scores: np.ndarray) -> None:
+def _add_scores(work: _Workspace, count: int, moved_rows: int, rows: int, table: SharedTable, first_row: int) -> None:
     for row in range(rows):
+        offset = work.log_priors[row] + table.offsets[first_row + row]
+        work.live_rows[row] &= offset > -np.inf
         if work.live_rows[row]:
-            source, log_prior = np.uint64(row & (moved_rows - 1)), work.log_priors[row]
+            source, scored = np.uint64(row & (moved_rows - 1)), np.uint64(table.rows[first_row + row])
             for slot in range(count):
-                work.tokens[row, slot] = work.moved[source, slot] + log_prior + scores[row, work.model_states[slot]]
+                work.tokens[row, slot] = (
+                    work.moved[source, slot] + offset + table.scores[scored, work.model_states[slot]]
+                )
             for slot in range(count):
                 token, peak = work.tokens[row, slot], work.peaks[slot]
                 work.peaks[slot] = token if token > peak else peak
-        else:
-            for slot in range(count):
-                work.tokens[row, slot] = -np.inf
 
 
 @inner
@@ -364,8 +353,13 @@ def _threshold(work: _Workspace, count: int, beam: float, most_live: float) -> f
 
 
 @inner
-def _merge(work: _Workspace, count: int, row: int, bit: int) -> None:
+def _merge(work: _Workspace, count: int, row: int, bit: int, bits: np.ndarray, end: int) -> None:
     noise_row, speech_row = np.uint64(with_bit(row, bit, 0)), np.uint64(with_bit(row, bit, 1))
-    for slot in range(count):
-        noise, speech = work.tokens[noise_row, slot], work.tokens[speech_row, slot]
-        work.tokens[row, slot], work.choices[slot] = speech if speech > noise else noise, speech > noise
+    has_noise, has_speech = work.live_rows[noise_row], work.live_rows[speech_row]
+    work.live_rows[row] = has_noise | has_speech
+    if work.live_rows[row]:
+        for slot in range(count):
+            noise = work.tokens[noise_row, slot] if has_noise else -np.inf
+            speech = work.tokens[speech_row, slot] if has_speech else -np.inf
+            work.tokens[row, slot], work.choices[slot] = speech if speech > noise else noise, speech > noise
+        _note_choices(work, count, bits, end)

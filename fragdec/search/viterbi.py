@@ -9,11 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fragdec import stages
-from fragdec.acoustic.fast import FastScorer
 from fragdec.fragments.schedule import Schedule
-from fragdec.kernels.clock import CLOCK
-from fragdec.kernels.lanes import aligned_zeros
 from fragdec.search.graph import START, Graph
 from fragdec.search.recursion import Scorer, forward
 from fragdec.search.trail import Trail, origins, trace_back
@@ -99,26 +95,16 @@ class Search:
         return self._trace(older, origin)[0]
 
     def _run(self, scorer: Scorer, schedule: Schedule, log_odds: np.ndarray, frames: range, beam: float) -> _Step:
-        if isinstance(scorer, FastScorer):
-            scores = aligned_zeros(1 << schedule.most_open, len(scorer.log_state_priors))
-        else:
-            scores = np.zeros((1 << schedule.most_open, scorer.scores.shape[1]))
-        stopwatch = stages.running.get() if isinstance(scorer, FastScorer) else None
-        self._before_latest, clock = self.tokens, CLOCK if stopwatch else 0
-        pruning = beam, max(_STATES_PER_NAT * beam, _FEWEST_STATES)
-        self.tokens, trail, scoring_s = forward(
-            self.graph, scorer, schedule, frames.start, frames.stop, log_odds, pruning, self.tokens, scores, clock
-        )
-        if stopwatch:
-            stopwatch.add("likelihoods", scoring_s)
-        return _Step(scorer, schedule, log_odds, frames, Trail(*trail))
+        self._before_latest, pruning = self.tokens, (beam, max(_STATES_PER_NAT * beam, _FEWEST_STATES))
+        self.tokens, trail = forward(self.graph, scorer, schedule, frames, log_odds, pruning, self.tokens)
+        return _Step(scorer, schedule, log_odds, frames, trail)
 
     def _best(self) -> Token:
         return divmod(int(self.tokens.argmax()), self.tokens.shape[1])
 
     def _trace(self, steps: list[_Step], token: Token) -> tuple[BestPath, Token]:
         """The path that leads to `token`, and the token that it came from."""
-        parts = [(np.zeros(0, int), np.zeros(0, int), np.zeros(0, bool))]
+        parts = [] if steps else [(np.zeros(0, int), np.zeros(0, int), np.zeros(0, bool))]
         for step in reversed(steps):
             states, arcs, labels, row, state = trace_back(
                 self.graph, step.schedule, step.frames.start, step.frames.stop, step.trail, *token

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fragdec.acoustic.gaussians import best_log_densities, pack_for_densities
+from fragdec.acoustic.densities import best_log_densities, pack_for_densities
 from fragdec.batch import ALONE, Workers
 from fragdec.models.gmm import GMMs
 from fragdec.models.grammar import Arc, Grammar, word_loop, word_sequence

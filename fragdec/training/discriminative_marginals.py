@@ -7,16 +7,16 @@ can then decide for a state. That score has no closed-form update, so training f
 import numpy as np
 from scipy.special import softmax
 
-from fragdec.acoustic.fast import all_scores, fast_scorer
+from fragdec.acoustic.fast import FastScorer, all_scores
 from fragdec.acoustic.gaussians import (
     LN2,
-    NOTHING,
+    SEEN_OFFSET,
     TAIL_SLOPE,
     Z_SCALE,
     Packed,
     cell_terms,
-    log2_sum,
     pack_for_marginals,
+    softplus2,
 )
 from fragdec.acoustic.scoring import Scoring
 from fragdec.acoustic.streams import Cells, band_cells, plain_features
@@ -85,8 +85,8 @@ def _unsure_cells(features: np.ndarray) -> Cells:
 def _excess(packed: Packed, cells: Cells, right: np.ndarray, log_priors: np.ndarray) -> np.ndarray:
     """(frames, states): how much likelier each state is among the `right` ones than among all."""
     schedule = make_schedule(len(right))
-    scorer = fast_scorer(packed, NOTHING, cells, plain_features(cells.level_db), schedule, Scoring(_ACOUSTIC_SCALE))
-    scores = all_scores(scorer, schedule).astype(np.float32) + log_priors
+    scorer = FastScorer(packed, None, cells, plain_features(cells.level_db), schedule, Scoring(_ACOUSTIC_SCALE))
+    scores = all_scores(scorer) + log_priors
     among_all = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -40))
     among_right = np.zeros_like(among_all)
     np.put_along_axis(among_right, right, np.take_along_axis(among_all, right, axis=1), axis=1)
@@ -108,9 +108,9 @@ def marginal_gradients(packed: Packed, cells: Cells, weights: np.ndarray) -> tup
 @inner
 def _terms(word: Lanes, cells: Cells, t: int, c: int) -> tuple[Lanes, Lanes, Lanes]:
     """A cell's log likelihood to base 2 if it is seen and if it is hidden, and how its bound counts in the latter."""
-    seen, doubt = cell_terms(word, cells.level_db[t, c])
+    seen, doubt = cell_terms(word, cells.level_db[t, c], cells.log_seen[0, t, c] * (1 / LN2) + SEEN_OFFSET)
     doubt *= c < cells.bounded
-    return cells.log_seen[0, t, c] * (1 / LN2) + seen, cells.log_hidden[0, t, c] * (1 / LN2) - doubt, doubt
+    return seen, cells.log_hidden[0, t, c] * (1 / LN2) - doubt, doubt
 
 
 @kernel
@@ -128,7 +128,7 @@ def _accumulate(
                 score = load(packed.bias, (state, block, 0))
                 for c in range(columns):
                     seen, hidden, _ = _terms(load(packed.words, (state, block, c, 0)), cells, t, c)
-                    score += log2_sum(seen, hidden)
+                    score += hidden + softplus2(seen - hidden)
                 store(shares, (block, 0), score)
                 peaks = maximum(peaks, score)
             for block in range(blocks):

@@ -99,7 +99,7 @@ def _align_all(hmms: PhoneHmms, lexicon: Pronunciations, examples: Sequence[Exam
     spelt = {word: [_untied(hmms.triphones, phones) for phones in lexicon[word]] for word in words}
     used = np.unique(np.concatenate([[SILENCE], *chain(*spelt.values())]))  # Far fewer than the table holds.
     chains = {word: [np.searchsorted(used, states) for states in own] for word, own in spelt.items()}
-    recogniser, tied = Recogniser(hmms.mixtures), hmms.tied(used)
+    recogniser, tied = Recogniser(hmms.mixtures, rounded=True), hmms.tied(used)
     stay = hmms.stay[tied]
 
     def align(example: Example) -> Alignment | None:

@@ -6,12 +6,12 @@ scenes that no labelling can put right do not drown the others.
 """
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from fragdec.acoustic.exact import ScoreTable
+from fragdec.acoustic.fast import all_scores
 from fragdec.fragments.features import fragment_features
 from fragdec.fragments.voices import has_two_voices
 from fragdec.masks.cue_features import Features, weighted_sum
@@ -46,8 +46,7 @@ class Case(NamedTuple):
 
 def fragment_case(pipeline: Pipeline, scene: Scene, words: Sequence[str]) -> Case | None:
     with open_recording(scene) as recording:
-        _, block, segregations, (seen,), (table,) = next(replace(pipeline, scores_every_state=True).run(recording))[0]
-    assert isinstance(table, ScoreTable)
+        _, block, segregations, (seen,), (scorer,) = next(pipeline.run(recording))[0]
     (fragments, _, searched), schedule, settings = seen.proposal, segregations.schedule, pipeline.settings
     if not searched.any():
         return None
@@ -60,9 +59,7 @@ def fragment_case(pipeline: Pipeline, scene: Scene, words: Sequence[str]) -> Cas
 
     frames = np.arange(schedule.frame_count).repeat(np.diff(schedule.first_row))
     terms = [features | {"bias": np.ones(len(fragments))}]
-    return Case(
-        table.scores.astype(np.float32), frames, words, search, terms, lambda labels: [searched.nonzero()[0][labels]]
-    )
+    return Case(all_scores(scorer), frames, words, search, terms, lambda labels: [searched.nonzero()[0][labels]])
 
 
 def voice_case(pipeline: Pipeline, scene: Scene, words: Sequence[str]) -> Case | None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fragdec.acoustic.gaussians import best_log_densities, pack_for_densities
+from fragdec.acoustic.densities import best_log_densities, pack_for_densities
 from fragdec.acoustic.scoring import Scoring
 from fragdec.kernels.jit import kernel
 from fragdec.models.gmm import GMMs

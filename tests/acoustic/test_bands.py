@@ -10,8 +10,8 @@ from scipy.stats import norm
 
 from fragdec import Decoder, Model, TwoTalkerDecoder
 from fragdec.acoustic.exact import ScoreTable, exact_scores
-from fragdec.acoustic.fast import all_scores, fast_scorer
-from fragdec.acoustic.gaussians import NOTHING, pack_for_marginals
+from fragdec.acoustic.fast import FastScorer, all_scores
+from fragdec.acoustic.gaussians import pack_for_marginals
 from fragdec.acoustic.scoring import Scoring
 from fragdec.acoustic.streams import band_cells, band_masks, plain_features
 from fragdec.fragments.regions import Fragments
@@ -81,7 +81,7 @@ def test_the_search_equals_trying_every_labelling(seed, marginal):
 @pytest.mark.parametrize(("seed", "marginal"), list(enumerate(["bounded", "averaged", "plain"] * 2)))
 def test_with_one_gaussian_a_state_the_fast_scores_are_near_the_exact_ones(seed, marginal):
     case = Case(seed, marginal, 1)
-    fast = all_scores(fast_scorer(pack_for_marginals(case.gmms), NOTHING, *case.observed), case.schedule)
+    fast = all_scores(FastScorer(pack_for_marginals(case.gmms), None, *case.observed))
     errors = np.abs(fast - exact_scores(case.gmms, None, *case.observed).scores) / case.gmms.means.shape[2]
     assert errors.max() < 0.08 and errors.mean() < 0.03
 
@@ -103,3 +103,12 @@ def test_two_talkers_models_are_scored_on_features_that_both_have():
     for models, scored in (([model, model], "bands"), ([model, replace(model, bands=None)], "spectral")):
         for talker in TwoTalkerDecoder(models, settings={"marginal_features": "derivatives"}).pipeline.candidates:
             assert talker.acoustic.marginalised is getattr(model, scored)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_some_frames_bands_are_those_rows_of_all_frames(seed):
+    case, frames = Case(seed, "bounded", 1), slice(1, 8, 2)
+    parts = case.fragments.ids, case.mask, case.labelled
+    for some, whole in zip(band_masks(*parts, frames), band_masks(*parts), strict=True):
+        np.testing.assert_array_equal(some, whole[..., frames, :])
+    np.testing.assert_array_equal(band_features(case.levels, frames), band_features(case.levels)[frames])

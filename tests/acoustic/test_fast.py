@@ -1,16 +1,23 @@
 """What the fast scorer leaves out, against the exact scores of everything."""
 
+import itertools
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from numba import njit
 
+from fragdec.acoustic.densities import pack_for_densities
 from fragdec.acoustic.exact import exact_scores
-from fragdec.acoustic.fast import NEAR_THE_BEST, all_scores, fast_scorer, score_frame
-from fragdec.acoustic.gaussians import pack_for_densities, pack_for_marginals
+from fragdec.acoustic.fast import NEAR_THE_BEST, FastScorer, all_scores
+from fragdec.acoustic.gaussians import pack_for_marginals
 from fragdec.acoustic.scoring import Scoring
-from fragdec.acoustic.streams import Features, marginal_cells
+from fragdec.acoustic.streams import Cells, Features, marginal_cells
 from fragdec.fragments.schedule import make_schedule
 from fragdec.models.gmm import GMMs
+from fragdec.models.grammar import word_loop
+from fragdec.models.topology import Topology
+from fragdec.search.graph import compile_graph
+from fragdec.search.viterbi import Search, viterbi
 
 FRAMES, STATES, COLUMNS = 9, 37, 4
 SCHEDULE = make_schedule(FRAMES, np.array([1, 2, 4]), np.array([8, 7, 6]))
@@ -29,19 +36,16 @@ def streams(seed, scoring):
     values = np.linspace(-1, 2, FRAMES, dtype=np.float32)[:, None].repeat(COLUMNS, axis=1)
     features = Features(values, rng.normal(0, 0.3, (len(SCHEDULE.fragment), 2, COLUMNS)).astype(np.float32))
     observed = cells, features, SCHEDULE, scoring
-    fast = fast_scorer(pack_for_marginals(spectral), pack_for_densities(cepstral), *observed)
+    # One fragment to a feature, so that their effects add up.
+    features.shifts[:] *= SCHEDULE.fragment[:, None, None] == np.arange(COLUMNS)
+    fast = FastScorer(pack_for_marginals(spectral), pack_for_densities(cepstral), *observed)
     return fast, exact_scores(spectral, cepstral, *observed).scores
-
-
-@njit
-def score_one_frame(scorer, schedule, t, live_states, live_rows, scores):
-    score_frame(scorer, schedule, t, live_states, live_rows, scores)
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_distant_states_back_off_to_the_lowest_marginal_of_the_near_ones(seed):
-    scorer, both = streams(seed, Scoring(1, 0.2))
-    cepstral, fast = streams(seed, Scoring(0, 0.2))[1], all_scores(scorer, SCHEDULE)
+    scorer, both = streams(seed, Scoring(0.2, 0.2))
+    cepstral, fast = streams(seed, Scoring(0, 0.2))[1], all_scores(scorer)
     for rows in map(slice, SCHEDULE.first_row[:-1], SCHEDULE.first_row[1:]):
         gaps = (cepstral[rows].max(axis=1, keepdims=True) - cepstral[rows]).min(axis=0) / 0.2
         near, clear = gaps < NEAR_THE_BEST, np.abs(gaps - NEAR_THE_BEST) > 0.3
@@ -53,14 +57,36 @@ def test_distant_states_back_off_to_the_lowest_marginal_of_the_near_ones(seed):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_p_of_x_counts_the_near_states_whether_or_not_they_are_live(seed):
-    (scorer, exact), rng = streams(seed, Scoring(0.3, 0.5, 1.0, 3.0)), np.random.default_rng(seed)
-    for t in range(1, 8):
-        expected = exact[SCHEDULE.first_row[t] : SCHEDULE.first_row[t + 1]]
-        live_states, live_rows = rng.random(STATES) < 0.1, rng.random(len(expected)) < 0.7
-        live_rows[rng.integers(len(expected))] = True
-        scores = np.full(expected.shape, np.nan, np.float32)
-        score_one_frame(scorer, SCHEDULE, t, live_states, live_rows, scores)
-        # Silence is always scored in full, so its error is that of P(X).
-        np.testing.assert_allclose(scores[live_rows, 0], expected[live_rows, 0], atol=0.1, rtol=0.01)
-        assert np.isfinite(scores[live_rows][:, live_states]).all()
+def test_p_of_x_and_the_filler(seed):
+    scorer, exact = streams(seed, Scoring(0.3, 0.5, 1.0, 3.0, 4.0))
+    likely = exact > exact.max(axis=1, keepdims=True) - 4.01
+    assert likely[:, 0].all()
+    np.testing.assert_allclose(all_scores(scorer)[likely], exact[likely], atol=0.1, rtol=0.01)
+
+
+def every_few_frames(scorer, step):
+    cells = Cells(*(np.ascontiguousarray(part[..., ::step, :]) for part in scorer.cells[:4]), COLUMNS, step)
+    return replace(scorer, cells=cells)
+
+
+@pytest.mark.parametrize("step", [2, 3])
+def test_one_frames_marginals_serve_for_the_next_with_ended_fragments_as_noise(step):
+    scorer, exact = streams(0, Scoring(1, 0))
+    fast, frames = all_scores(every_few_frames(scorer, step)), np.arange(FRAMES)
+    for labels in map(np.array, itertools.product([False, True], repeat=3)):
+        expected = [exact[SCHEDULE.rows_under(labels & (SCHEDULE.stop > t))[t - t % step]] for t in frames]
+        np.testing.assert_allclose(fast[SCHEDULE.rows_under(labels)], expected, atol=0.3)
+
+
+@pytest.mark.parametrize(("step", "rows"), [(1, 1), (2, 12), (3, 1)])
+def test_scores_and_paths_do_not_depend_on_how_many_fit_in_memory(monkeypatch, step, rows):
+    scorer = every_few_frames(streams(1, Scoring(0.3, 0.5, 1.0, 3.0, 4.0))[0], step)
+    graph = compile_graph(Topology(dict.fromkeys("abcdefghijklmnopqr", 2), np.full(STATES, 0.6)), word_loop("ijk"))
+    whole, expected = all_scores(scorer), viterbi(graph, scorer, SCHEDULE)
+    monkeypatch.setattr("fragdec.acoustic.fast._MOST_SCORES", rows * STATES)
+    assert len(list(scorer.stretches(range(FRAMES)))) > 2
+    np.testing.assert_array_equal(all_scores(scorer), whole)
+    search = Search(graph)
+    for frames in range(5), range(5, 5), range(5, FRAMES):
+        search.advance(scorer, SCHEDULE, frames=frames)
+    np.testing.assert_equal(search.finish(), expected)

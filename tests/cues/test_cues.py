@@ -4,7 +4,8 @@ import pytest
 from fragdec import Scene
 from fragdec.cues.correlogram import FIRST_LAG, LAG_COUNT, correlogram
 from fragdec.cues.level import speech_level_db
-from fragdec.frontend.gammatone import WAVE_LEAD
+from fragdec.frontend.gammatone import WAVE_LEAD, filter_samples
+from fragdec.frontend.grid import FrontEnd
 
 TIMES_S = np.arange(8000) / 8000
 
@@ -19,14 +20,24 @@ def hiss(seconds):
 
 
 def test_the_correlogram_equals_its_plain_twin():
-    waves = np.random.default_rng(0).normal(size=(WAVE_LEAD + 400, 32)).astype(np.float32)
-    found = correlogram(waves, 6)
+    waves = np.random.default_rng(0).normal(size=(2, WAVE_LEAD + 400, 16)).astype(np.float32)
+    found = correlogram(waves, range(6))
     for t in range(6):
-        now = waves[WAVE_LEAD + 40 * t :][:120]
+        now = waves[:, WAVE_LEAD + 40 * t :][:, :120]
         for k in range(LAG_COUNT):
-            then = waves[WAVE_LEAD + 40 * t - FIRST_LAG - k :][:120]
-            expected = (now * then).sum(0) / np.sqrt((now**2).sum(0) * (then**2).sum(0))
-            np.testing.assert_allclose(found[t, k], expected, atol=1e-4, rtol=1e-3)
+            then = waves[:, WAVE_LEAD + 40 * t - FIRST_LAG - k :][:, :120]
+            expected = 2 * (now * then)[:, ::2].sum(1) / np.sqrt((now**2).sum(1) * (then**2).sum(1))
+            np.testing.assert_allclose(found[:, t, k], expected, atol=1e-4, rtol=1e-3)
+
+
+def test_every_second_product_gives_a_voices_whole_correlogram():
+    samples = voice(123) + voice(170)
+    waves = filter_samples(samples.astype(np.float32), FrontEnd()).waves.astype(float)
+    now = waves[:, WAVE_LEAD + 40 * 50 :][:, :120]
+    then = np.array([waves[:, WAVE_LEAD + 40 * 50 - FIRST_LAG - k :][:, :120] for k in range(LAG_COUNT)])
+    expected = (now * then).sum(2) / np.sqrt((now**2).sum(1) * (then**2).sum(2))
+    errors = np.abs(Scene(samples, 8000).correlogram[50] - expected.reshape(LAG_COUNT, 32).T)
+    assert errors.max() < 0.1 and errors.mean() < 0.01
 
 
 @pytest.mark.parametrize("pitch_hz", [80, 123, 210, 320])

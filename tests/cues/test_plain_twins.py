@@ -6,12 +6,12 @@ from scipy import ndimage, special
 
 from fragdec import Scene
 from fragdec.cues.harmonics import harmonics_db
-from fragdec.cues.level import speech_level_db
+from fragdec.cues.level import relative_db, speech_level_db
 from fragdec.cues.normalisation import channel_db
 from fragdec.cues.syllables import syllable_level_db
 from fragdec.frontend.decibels import to_db, to_power
 from fragdec.frontend.grid import FrontEnd
-from fragdec.masks.activations import log_softmax, softmax, softplus
+from fragdec.masks.activations import log_softmax, logit, shifted_sigmoid, softmax, softplus
 from fragdec.masks.network import network_inputs
 
 
@@ -126,7 +126,7 @@ def test_the_pitch_tracks(scene):
         sounding = frames > 15  # Digital silence has many equally good paths.
         np.testing.assert_allclose(pitch_hz[sounding], (4000 / (lags[path + 1] + x))[sounding], rtol=1e-4)
         np.testing.assert_allclose(strength[sounding], at[sounding], atol=1e-4)
-        np.testing.assert_allclose(agreement[sounding], expected[sounding], atol=1e-3)
+        np.testing.assert_allclose(agreement[sounding], expected[sounding].clip(-1, 1), atol=1e-3)
         explained = np.maximum(agreement, 0)
 
 
@@ -156,3 +156,15 @@ def test_the_networks_activations(voices):
     np.testing.assert_allclose(softmax(x), special.softmax([*x, 0 * x[0]], axis=0)[:-1], atol=1e-5)
     np.testing.assert_allclose(softplus(x), np.logaddexp(x, 0), atol=1e-5, rtol=1e-6)
     np.testing.assert_allclose(log_softmax(x), special.log_softmax(x, axis=2), atol=2e-5, rtol=1e-6)
+
+
+def test_log_odds_and_back(scene):
+    mask, shifts = np.random.default_rng(0).uniform(-0.1, 1.1, (2, *scene.shape)).clip(0, 1)
+    log_odds, shifts = logit(mask, 2.0, 0.5), np.array([shifts, -100 * shifts], np.float32)
+    np.testing.assert_allclose(log_odds, 2 * special.logit(mask.clip(1e-4, 1 - 1e-4)) + 0.5, atol=1e-3)
+    np.testing.assert_allclose(shifted_sigmoid(log_odds, shifts.copy()), special.expit(log_odds + shifts), atol=1e-5)
+
+
+def test_levels_relative_to_the_speech(scene):
+    expected = to_db(to_power(scene.ratemap - scene.reference_db.astype(float)) + 10**-4.5)
+    np.testing.assert_allclose(relative_db(scene.ratemap, scene.reference_db), expected, atol=1e-3)

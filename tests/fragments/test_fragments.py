@@ -75,9 +75,13 @@ def test_many_means_and_paintings_equal_scipys_and_numpys():
     regions = rng.integers(-3, 9, 520).repeat(rng.choice([1, 2, 16, 19], 520, p=[0.7, 0.2, 0.05, 0.05]))[:520]
     fragments, stack = Fragments(regions.reshape(20, 26)), rng.normal(size=(3, 20, 26))
     expected = [ndimage.mean(grid, fragments.ids, range(9)) for grid in stack]
-    means = fragments.means_of(stack)
+    means = np.array([fragments.means(grid) for grid in stack])
     np.testing.assert_allclose(means, expected, atol=1e-6)
     np.testing.assert_allclose(fragments.paint(means, 7), np.where(fragments.ids < 0, 7, means[:, fragments.ids]))
+    chosen = np.arange(9) % 3 > 0
+    np.testing.assert_array_equal(
+        fragments.among(chosen), Fragments(np.where(fragments.paint(chosen), fragments.ids, -1)).ids
+    )
 
 
 def test_a_schedule_lists_each_frames_open_fragments_in_order():

@@ -1,17 +1,27 @@
 import numba
 import numpy as np
-import pytest
 from scipy.stats import norm
 
 from fragdec.acoustic.gaussians import (
     LN2,
-    best_log_densities,
+    SEEN_OFFSET,
     cell_terms,
-    log2_sum,
-    pack_for_densities,
     pack_for_marginals,
+    softplus2,
 )
-from fragdec.kernels.lanes import LANES, exp2, largest, load, load_within, log2, padded, splat, store_within, total
+from fragdec.kernels.lanes import (
+    LANES,
+    exp2,
+    inverse_sqrt,
+    largest,
+    load,
+    load_within,
+    log2,
+    padded,
+    splat,
+    store_within,
+    total,
+)
 from fragdec.models.gmm import GMMs
 
 
@@ -19,10 +29,10 @@ from fragdec.models.gmm import GMMs
 def apply_all(x, words):
     out = np.empty((4, len(x)), np.float32)
     for i in range(len(x)):
-        seen, doubt = cell_terms(load(words, (0, 0, 0, 0)), x[i])
+        seen, doubt = cell_terms(load(words, (0, 0, 0)), x[i], SEEN_OFFSET)
         out[0, i], out[1, i], out[2, i], out[3, i] = (
             largest(exp2(splat(x[i]))),
-            total(log2_sum(splat(x[i]), splat(0.0))) / LANES,
+            total(softplus2(splat(x[i]))) / LANES,
             largest(seen),
             largest(doubt),
         )
@@ -40,17 +50,10 @@ def test_the_approximations_match_numpy_and_scipy():
     np.testing.assert_allclose(-doubt[x < -3] * LN2, norm.logcdf(x[x < -3]), rtol=0.31)
 
 
-@pytest.mark.parametrize("gaussians", [1, 16, 20])
-def test_best_densities_equal_their_plain_twin(gaussians):
-    rng = np.random.default_rng(0)
-    mixtures = GMMs(
-        rng.dirichlet(np.ones(gaussians), 7), rng.normal(size=(7, gaussians, 39)), rng.uniform(1, 9, (7, gaussians, 39))
-    )
-    x = rng.normal(size=(5, 1, 1, 39)).astype(np.float32)
-    expected = (mixtures.log_weights + norm.logpdf(x, mixtures.means, np.sqrt(mixtures.variances)).sum(axis=3)).max(
-        axis=2
-    )
-    np.testing.assert_allclose(best_log_densities(pack_for_densities(mixtures), x[:, 0, 0]), expected, atol=0.1)
+def test_the_inverse_square_root():
+    x = np.geomspace(1e-30, 1e30, 4001, dtype=np.float32)
+    found = numba.njit(lambda x: [largest(inverse_sqrt(splat(one))) for one in x])(x)
+    np.testing.assert_allclose(found, x**-0.5, rtol=7e-4)
 
 
 def test_padded_arrays_are_aligned_and_filled():

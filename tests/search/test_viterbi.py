@@ -8,9 +8,10 @@ import pytest
 from scipy.special import logsumexp
 from scipy.stats import norm
 
+from fragdec.acoustic.densities import pack_for_densities
 from fragdec.acoustic.exact import ScoreTable, exact_scores
-from fragdec.acoustic.fast import fast_scorer
-from fragdec.acoustic.gaussians import pack_for_densities, pack_for_marginals
+from fragdec.acoustic.fast import FastScorer
+from fragdec.acoustic.gaussians import pack_for_marginals
 from fragdec.acoustic.scoring import Scoring
 from fragdec.acoustic.streams import marginal_cells, plain_features, repaired_features
 from fragdec.fragments.regions import Fragments
@@ -121,7 +122,7 @@ class Case:
         )
 
     def fast(self, beam=np.inf):
-        scorer = fast_scorer(pack_for_marginals(self.spectral), pack_for_densities(self.cepstral), *self.observed)
+        scorer = FastScorer(pack_for_marginals(self.spectral), pack_for_densities(self.cepstral), *self.observed)
         return viterbi(self.graph, scorer, self.schedule, self.log_odds, beam)
 
 

@@ -5,12 +5,11 @@ import pytest
 from scipy import ndimage
 from scipy.signal import welch
 
-from fragdec.confidence.verifier import BUNDLED_PHONES
 from fragdec.corpora import catalogue
 from fragdec.corpora.strings import read_speech
 from fragdec.formats.word_maps import DIGITS
 from fragdec.models.lexicon import read_pronunciations
-from fragdec.models.model import BUNDLED_MODEL, Model
+from fragdec.models.model import BUNDLED_MODEL, Model, bundled_model
 from fragdec.models.topology import SILENCE
 from fragdec.search.graph import Span
 from fragdec.training.channels import CODECS, clipped, coded, narrowed, reverberated
@@ -43,7 +42,7 @@ def make_maker(material):
 
 def test_scenes_of_any_words_hold_one_voice_or_two_with_their_phones(material):
     lexicon = read_pronunciations(catalogue.dictionary("an4")) | {"oh": [("OW",)]}
-    maker = VoiceSceneMaker(Model.load(BUNDLED_PHONES), lexicon, material, 0)
+    maker = VoiceSceneMaker(bundled_model("english"), lexicon, material, 0)
     examples = [maker.example(index) for index in range(40)]
     np.testing.assert_equal(maker.example(7), examples[7])
     assert 10 <= sum(one.phones.any(axis=0).all() for one in examples) <= 30
