@@ -10,7 +10,7 @@ import numpy as np
 from fragdec.acoustic.gaussians import IMPOSSIBLE
 from fragdec.acoustic.streams import Features, plain_features
 from fragdec.fragments.schedule import Schedule, make_schedule
-from fragdec.kernels.convolution import COLUMNS, MOST_STEPS, ROWS, Layer, in_steps, multiply, pack_layer
+from fragdec.kernels.convolution import MOST_STEPS, Layer, in_steps, pack_layer
 from fragdec.kernels.jit import inner, kernel
 from fragdec.kernels.lanes import (
     LANES,
@@ -27,6 +27,7 @@ from fragdec.kernels.lanes import (
     store_rounded,
     whole_lanes,
 )
+from fragdec.kernels.products import COLUMNS, ROWS, multiply
 from fragdec.models.gmm import GMMs
 
 _RANGE = 5.0  # In 8 bits, a feature is clipped at so many deviations of all the Gaussians together.

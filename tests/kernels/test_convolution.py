@@ -8,6 +8,7 @@ import pytest
 from fragdec.kernels.convolution import convolve, in_steps, pack_layer
 from fragdec.kernels.processor import FEATURES
 
+SIZES = [(1, 1), (7, 2), (13, 8), (5, 8), (200, 3)]
 OLDER_PROCESSORS = [
     ("sse2",),
     ("avx", "avx2", "fma"),
@@ -16,7 +17,7 @@ OLDER_PROCESSORS = [
 ]
 
 
-@pytest.mark.parametrize(("frames", "dilation"), [(1, 1), (7, 2), (13, 8), (5, 8), (200, 3)])
+@pytest.mark.parametrize(("frames", "dilation"), SIZES)
 @pytest.mark.parametrize("step", [None, 0.1])
 def test_the_convolution_equals_its_plain_twin(frames, dilation, step):
     rng = np.random.default_rng(frames)
@@ -44,4 +45,5 @@ def test_so_it_does_with_the_instructions_of_older_processors(features):
 
 
 if __name__ == "__main__":
-    test_the_convolution_equals_its_plain_twin(13, 2, 0.1)
+    for frames, dilation in SIZES:
+        test_the_convolution_equals_its_plain_twin(frames, dilation, 0.1)
