@@ -128,4 +128,4 @@ class Transcription:
 def _carried_on(arcs: np.ndarray, before: int) -> np.ndarray:
     """Each frame's word, which is the latest output label."""
     is_label = arcs != EPSILON
-    return np.array([before, *arcs[is_label].tolist()]).take(is_label.cumsum())
+    return np.array([before, *arcs[is_label].tolist()]).take(is_label.astype(int).cumsum())

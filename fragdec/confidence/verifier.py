@@ -34,7 +34,7 @@ class Perceptron(NamedTuple):
 
 
 def standardised(features: np.ndarray, mean: np.ndarray, deviation: np.ndarray) -> np.ndarray:
-    return np.clip((features - mean) / deviation, -_FURTHEST_DEVIATIONS, _FURTHEST_DEVIATIONS)
+    return ((features - mean) / deviation).clip(-_FURTHEST_DEVIATIONS, _FURTHEST_DEVIATIONS)
 
 
 @dataclass(frozen=True, eq=False)

@@ -55,7 +55,7 @@ class JointSearch:
         self._owners.append(owners)
         if is_last:
             for search in self.searches:
-                search.finish()
+                search.end()
 
     @stage("search")
     def settle(self) -> list[BestPath]:

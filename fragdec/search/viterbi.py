@@ -75,13 +75,17 @@ class Search:
 
     def finish(self) -> BestPath:
         """The best path that ends where the grammar allows. If none does, it is the best that there is."""
+        self.end()
+        return self.best_path()
+
+    def end(self) -> None:
+        """Keep only the tokens that may end here, if there are any."""
         endings = self.graph.log_endings
         if self._pruned and (self.tokens + endings).max() == -np.inf:  # The beam has lost them all.
             self.tokens = self._settled_tokens
             self._steps = [self._run(*step[:-1], np.inf) for step in self._steps]
         if (ended := self.tokens + endings).max() > -np.inf:
             self.tokens, self._complete = ended, True
-        return self.best_path()
 
     def settle(self) -> BestPath:
         """Fix the best path up to the latest `advance`, and return that part. Tokens on other paths are dropped."""
