@@ -1,7 +1,7 @@
 """Who is talking, and which of two voices is each talker's from moment to moment."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from fragdec.masks.permutation import audible_contrast
 from fragdec.masks.weights import Weights
 from fragdec.models.grammar import Grammar, word_loop
 from fragdec.scene import Scene
-from fragdec.search.factorial import Source, alternate
+from fragdec.search.factorial import Source, Start, alternate
 from fragdec.search.graph import Graph, compile_graph
 from fragdec.search.viterbi import Search
 from fragdec.stages import stage
@@ -105,8 +105,9 @@ class VoiceTracker:
         singles[0, 2] = -costs[0] * (start > 0)  # To start the other way round is a swap only after an earlier block.
         pairs = np.arange(len(starts) - 1)[:, None] + [0, 1]
         prior = LogPrior(singles, pairs, -costs[1:, None, None] * _SWAP)
-        # Starting from the network's own order makes fewer errors than a wider search does.
-        owners = alternate(sources, schedule, prior, False, settings.beam, ["likeliest owners"]).owners
+        # One model cannot tell its two talkers apart, so it errs less if it starts only from the network's order.
+        guesses: Sequence[Start] = get_args(Start) if len(distinct) > 1 else ["likeliest owners"]
+        owners = alternate(sources, schedule, prior, False, settings.beam, guesses).owners
         return np.pad((owners == 2).repeat(SLICE_FRAMES)[:frame_count], (start, 0), "edge")
 
 
