@@ -4,10 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import soundfile
 import soxr
 
 import fragdec
 from fragdec import FragdecError
+from fragdec.resources import DEMO
 
 RATE = 8000
 SECOND = np.zeros(RATE, np.float32)
@@ -174,3 +176,11 @@ def test_what_cannot_stream_is_refused_at_once(decoder, tmp_path):
     }.items():
         with pytest.raises(FragdecError, match=message):
             start()
+
+
+@pytest.mark.parametrize("pause_s", [0.5, 0.6])
+def test_a_word_that_begins_unnoticed_in_a_pause_is_kept_whole(decoder, pause_s):
+    """Another talker hides the start of "three", so the utterance before it may end while it is being said."""
+    parts = [np.pad(soundfile.read(DEMO / f"{name}.flac")[0], (0, RATE)) for name in ("knocks", "talker")]
+    results = streamed(decoder, soxr.resample(np.concatenate(parts), RATE, 44100), rate=44100, pause_s=pause_s)
+    assert " ".join(texts(results)[1:]) == "nine three five one seven"

@@ -88,7 +88,8 @@ class Stream:
         return accepted_results(self._pipeline, recording, transcription)[0]
 
     def _end(self, stop: int, result: Result) -> list[Result]:
-        self._start = stop
+        """A word may have begun unnoticed in the pause, so the next utterance starts where this one's words end."""
+        self._start = frames_in(result.words[-1].end_s) if result.words else stop
         self._endpointer.restart(stop)
         return [result] if result.words else []
 
