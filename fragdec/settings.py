@@ -42,6 +42,7 @@ class Settings:
     spectral_weight: NonNegative = 0.3  # On the marginals.
     cepstral_weight: NonNegative = 0.3
     marginal_step: Annotated[int, 1, 4] = 1  # The marginals of one frame serve for so many.
+    marginal_beam: NonNegative = 21.0  # Nats. They are scored for the states whose cepstra come so near the best.
     word_penalty: float = 10.0  # Nats.
     filler_cost: Limit = math.inf  # Silence scores at most this far below a frame's best state.
     beam: Annotated[float, 0.001, math.inf] = 120.0  # Nats.

@@ -115,14 +115,12 @@ class Transcription:
         return found
 
     def _boxes(self, block: Block, explanation: Explanation) -> list[Fragment]:
-        fragments, centres_hz = explanation.proposal.fragments, block.scene.centres_hz.round().tolist()
-        columns, boxes = (fragments.start, fragments.stop, fragments.lowest, fragments.highest, explanation.labels), []
-        for start, stop, lowest, highest, speech in zip(*(column.tolist() for column in columns), strict=True):
-            start_s = max(start + block.first_frame, 0) / FRAMES_PER_S
-            end_s = min((stop + block.first_frame) / FRAMES_PER_S, self._duration_s)
-            if block.searched.start <= start < block.searched.stop and start_s < end_s:
-                boxes.append(Fragment(start_s, end_s, centres_hz[lowest], centres_hz[highest], speech))
-        return boxes
+        fragments, centres_hz = explanation.proposal.fragments, block.scene.centres_hz.round()
+        start_s = np.maximum(fragments.start + block.first_frame, 0) / FRAMES_PER_S
+        end_s = np.minimum((fragments.stop + block.first_frame) / FRAMES_PER_S, self._duration_s)
+        own = (fragments.start >= block.searched.start) & (fragments.start < block.searched.stop) & (start_s < end_s)
+        columns = start_s, end_s, centres_hz[fragments.lowest], centres_hz[fragments.highest], explanation.labels
+        return list(map(Fragment, *(column[own].tolist() for column in columns)))
 
 
 def _carried_on(arcs: np.ndarray, before: int) -> np.ndarray:

@@ -42,8 +42,6 @@ from fragdec.kernels.lanes import (
 from fragdec.models.topology import SILENCE
 from fragdec.stages import stage
 
-# A state is near the best if its marginals could make up for its cepstra by fitting better by so many nats.
-NEAR_THE_BEST = 24.0
 _MOST_SCORES = 2**20  # In memory at once.
 
 
@@ -84,7 +82,7 @@ class FastScorer:
             table = aligned_zeros(rows, whole_lanes(states))
             table[:, states:] = IMPOSSIBLE
         if scoring.spectral:
-            weights = scoring.spectral * LN2, NEAR_THE_BEST * scoring.spectral
+            weights = scoring.spectral * LN2, scoring.marginal_beam * scoring.cepstral
             _add_marginals(self.spectral, self.cells, schedule, frames.start, frames.stop, *weights, table)
         first_row = schedule.first_row[frames.start : frames.stop + 1]
         _divide(first_row, _log_priors(scoring, states), scoring.divisor, scoring.filler_cost, table)

@@ -23,11 +23,12 @@ class Scoring(NamedTuple):
     divisor: float = 0.0
     silence_share: float = 1.0
     filler_cost: float = np.inf
+    marginal_beam: float = Settings.marginal_beam  # For the fast scorer alone.
 
     @classmethod
     def of(cls, settings: Settings) -> "Scoring":
         weights = settings.spectral_weight, settings.cepstral_weight
-        return cls(*weights, settings.divisor, settings.silence_share, settings.filler_cost)
+        return cls(*weights, settings.divisor, settings.silence_share, settings.filler_cost, settings.marginal_beam)
 
     def log_state_priors(self, state_count: int) -> np.ndarray:
         shares = np.ones(state_count)

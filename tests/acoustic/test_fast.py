@@ -8,7 +8,7 @@ import pytest
 
 from fragdec.acoustic.densities import pack_for_densities
 from fragdec.acoustic.exact import exact_scores
-from fragdec.acoustic.fast import NEAR_THE_BEST, FastScorer, all_scores
+from fragdec.acoustic.fast import FastScorer, all_scores
 from fragdec.acoustic.gaussians import pack_for_marginals
 from fragdec.acoustic.scoring import Scoring
 from fragdec.acoustic.streams import Cells, Features, marginal_cells
@@ -44,11 +44,11 @@ def streams(seed, scoring):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_distant_states_back_off_to_the_lowest_marginal_of_the_near_ones(seed):
-    scorer, both = streams(seed, Scoring(0.2, 0.2))
+    scorer, both = streams(seed, Scoring(1, 0.2))
     cepstral, fast = streams(seed, Scoring(0, 0.2))[1], all_scores(scorer)
     for rows in map(slice, SCHEDULE.first_row[:-1], SCHEDULE.first_row[1:]):
         gaps = (cepstral[rows].max(axis=1, keepdims=True) - cepstral[rows]).min(axis=0) / 0.2
-        near, clear = gaps < NEAR_THE_BEST, np.abs(gaps - NEAR_THE_BEST) > 0.3
+        near, clear = gaps < scorer.scoring.marginal_beam, np.abs(gaps - scorer.scoring.marginal_beam) > 0.3
         marginals = both[rows] - cepstral[rows]
         in_full = near | (np.arange(STATES) == 0)  # Silence always is.
         expected = cepstral[rows] + np.where(in_full, marginals, marginals[:, near].min(axis=1, keepdims=True))
