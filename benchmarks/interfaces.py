@@ -15,7 +15,6 @@ import numpy as np
 import peers
 import pocketsphinx
 import soundfile
-import soxr
 from command import run_command
 from material import RATE, Recording, duration_s
 from streaming import streamed
@@ -84,16 +83,8 @@ def _each(work: Callable[[Utterance], object]) -> Work:
     return lambda corpus: [work(one) for one in corpus.utterances]
 
 
-def _english_sphinx(grammar: Path) -> Work:
-    decoder = pocketsphinx.Decoder(jsgf=str(grammar), bestpath=False, loglevel="FATAL")
-
-    def recognise(utterance: Utterance) -> None:
-        samples = soxr.resample(soundfile.read(utterance.path, dtype="int16")[0], RATE, 16000)
-        decoder.start_utt()
-        decoder.process_raw(samples.tobytes(), full_utt=True)
-        decoder.end_utt()
-
-    return _each(recognise)
+def _peer(recognise: peers.Recognise) -> Work:
+    return lambda corpus: list(map(recognise, corpus.recordings))
 
 
 def _word_loop(path: Path, count: int) -> Path:
@@ -139,17 +130,13 @@ def _run(corpus: Corpus) -> object:
 
 
 def _features(folder: Path) -> Iterator[Feature]:
-    default, recognise = Decoder(), peers.sphinx()
-
-    def sphinx(corpus: Corpus) -> object:
-        return list(map(recognise, corpus.recordings))
-
+    default, sphinx = Decoder(), _peer(peers.sphinx())
     yield Feature("digits", _each(default.decode), "decode {data}", sphinx)
     for count in (len(DIGITS), 500):
         grammar = _word_loop(folder / f"{count}.jsgf", count)
         command = f"decode {{data}} --model english --grammar {{data}}/../{grammar.name}"
         decode = Decoder("english", grammar=grammar).decode
-        yield Feature(f"english, {count} words", _each(decode), command, _english_sphinx(grammar))
+        yield Feature(f"english, {count} words", _each(decode), command, _peer(peers.english_sphinx(grammar)))
     yield Feature("cues", _each(Decoder(mask="cues").decode), "decode {data} --mask cues", sphinx)
     yield Feature("a user's mask", _each(Decoder(mask=_MASK).decode), "decode {data} --mask {mask}", sphinx)
     yield Feature("two talkers", _each(TwoTalkerDecoder().decode), "decode {data} --sources 2", sphinx)

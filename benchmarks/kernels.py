@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numba
@@ -9,7 +10,8 @@ import numpy as np
 from material import marginals_alone
 
 from fragdec import Decoder
-from fragdec.acoustic.gaussians import best_log_densities
+from fragdec.acoustic.densities import _score, best_log_densities
+from fragdec.acoustic.fast import _add_marginals, all_scores
 from fragdec.cues.correlogram import _correlate
 from fragdec.formats.utterances import find_utterances
 from fragdec.frontend.gammatone import _filter
@@ -18,13 +20,11 @@ from fragdec.kernels.lanes import LANES, splat, total
 from fragdec.masks.network import FIRST_NETWORK, STRIDE, Network, input_count
 from fragdec.reports.tables import Table
 from fragdec.resources import DEMO
-from fragdec.search.recursion import forward
-from fragdec.search.viterbi import viterbi
 from fragdec.speed.timing import race
 
 _STEPS = 100_000
 _FLOPS_PER_DENSITY_TERM = 4  # Two multiply-adds.
-_FLOPS_PER_CELL = 21  # Count them in `cell_terms` and `log2_sum`. Only five pairs fuse, so the peak is out of reach.
+_FLOPS_PER_CELL = 19  # Count them in `cell_terms` and `ramp`.
 
 
 @numba.njit
@@ -40,18 +40,18 @@ def _multiply_adds(x: float) -> float:
 
 def against_the_peak() -> Table:
     decoder = Decoder(method="fixed")
-    (acoustic, graph), explanation = decoder.pipeline.candidates[0], decoder.explain(find_utterances(DEMO)[0])
+    (acoustic, _), explanation = decoder.pipeline.candidates[0], decoder.explain(find_utterances(DEMO)[0])
     scorer, schedule = marginals_alone(explanation)
     frames = schedule.frame_count
     inputs = np.ones((frames, input_count(1)), np.float32)
     work: dict[str, tuple[Callable[[None], object], float]] = {
         "peak": (lambda _: _multiply_adds(np.float32(0.5)), _STEPS * 12 * 2 * LANES),
-        "cepstral likelihoods": (
+        "cepstral likelihoods in 8 bits": (
             lambda _: best_log_densities(acoustic.cepstral, scorer.features.values),
-            frames * acoustic.cepstral.words.size * _FLOPS_PER_DENSITY_TERM,
+            frames * acoustic.model.cepstral.means.size * _FLOPS_PER_DENSITY_TERM,
         ),
-        "marginal likelihoods, with the search": (
-            lambda _: viterbi(graph, scorer, schedule),
+        "marginal likelihoods": (
+            lambda _: all_scores(replace(scorer)),  # A scorer keeps its scores, and a copy has none.
             frames * acoustic.spectral.words.size * _FLOPS_PER_CELL,
         ),
     }
@@ -76,7 +76,8 @@ def vector_instructions() -> Table:
         "filterbank": _filter,
         "correlogram": _correlate,
         "network": _convolve,
-        "likelihoods": forward,
+        "cepstral likelihoods": _score,
+        "marginal likelihoods": _add_marginals,
     }.items():
         fresh = numba.njit(kernel.py_func, error_model="numpy")  # Code from the cache cannot be inspected.
         signature = max(kernel.signatures, key=lambda one: len(str(one)))

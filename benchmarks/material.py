@@ -9,10 +9,12 @@ import numpy as np
 from fragdec.acoustic.fast import FastScorer
 from fragdec.acoustic.scoring import Scoring
 from fragdec.acoustic.streams import marginal_cells, plain_features
+from fragdec.corpora import catalogue
 from fragdec.corpora.mixing import mix
 from fragdec.corpora.noises import noise_tracks
-from fragdec.corpora.strings import digit_strings, seeded
+from fragdec.corpora.strings import Speech, digit_strings, read_speech, seeded
 from fragdec.evaluation.word_errors import DIGIT_WORD_MAP, WordErrors, count_errors
+from fragdec.experiments.trials.talkers import GROUPS, TwoTalkerCondition
 from fragdec.explanation import Explanation
 from fragdec.formats.utterances import find_utterances
 from fragdec.fragments.regions import NO_FRAGMENT
@@ -22,6 +24,8 @@ from fragdec.frontend.waveform import mono_at_rate
 from fragdec.speed.bench import with_references
 
 RATE = 8000
+COMMANDS = ("down", "go", "left", "no", "right", "stop", "up", "yes")
+_NOISES = ("steady", "events", "babble", "talker")
 
 
 class Recording(NamedTuple):
@@ -40,12 +44,34 @@ def load_recordings(audio: Path | None, reference: Path | None) -> list[Recordin
                 speech.words,
             )
             for speech in digit_strings("test", RATE, 0)
-            for noise in ("steady", "events", "babble", "talker")
+            for noise in _NOISES
             for snr_db in (10, 5, 0)
         ]
+    return [_recording(*pair) for pair in pairs]
+
+
+def spoken_commands(count: int) -> list[Speech]:
+    typed = [one for one in catalogue.speech("speech-commands", "test") if one.words[0] in COMMANDS]
+    return [read_speech(typed[k], RATE) for k in seeded(0, "commands").permutation(len(typed))[:count]]
+
+
+def command_recordings() -> list[Recording]:
+    """Clean, and in four noises at 5 dB."""
+    noises = [[], *(noise_tracks(noise, "test", RATE, 0) for noise in _NOISES)]
     return [
-        Recording(np.clip(np.round(samples * 32768), -32768, 32767).astype(np.int16), words) for samples, words in pairs
+        _recording(mix(speech, noises[k % len(noises)], 5, seeded(0, speech.id)).samples, speech.words)
+        for k, speech in enumerate(spoken_commands(300))
     ]
+
+
+def two_talker_recordings() -> list[Recording]:
+    """Their words are left out, since no one string is right."""
+    conditions = (TwoTalkerCondition("test", corpus, group, 3, 25) for corpus in GROUPS for group in GROUPS[corpus])
+    return [_recording(trial.mixture.samples, ()) for condition in conditions for trial in condition]
+
+
+def _recording(samples: np.ndarray, words: tuple[str, ...]) -> Recording:
+    return Recording(np.clip(np.round(samples * 32768), -32768, 32767).astype(np.int16), words)
 
 
 def duration_s(recordings: Sequence[Recording]) -> float:

@@ -1,25 +1,37 @@
 """fragdec beside PocketSphinx, hmmlearn, and its own exact search."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pocketsphinx
+import soxr
 from hmmlearn.hmm import GMMHMM
-from material import RATE, Recording, duration_s, marginals_alone, wer_percent
+from material import (
+    RATE,
+    Recording,
+    command_recordings,
+    duration_s,
+    marginals_alone,
+    two_talker_recordings,
+    wer_percent,
+)
 from matplotlib.figure import Figure
 
-from fragdec import Decoder
+from fragdec import Decoder, TwoTalkerDecoder
 from fragdec.corpora.store import data_folder
 from fragdec.errors import FragdecError
 from fragdec.reports.tables import Table
+from fragdec.resources import RECIPES
 from fragdec.search.graph import NO_NODE, Graph
 from fragdec.search.viterbi import viterbi
 from fragdec.speed.timing import race
 
 Recognise = Callable[[Recording], str]
 _DIGIT_LOOP = "#JSGF V1.0; grammar digits; public <s> = (oh|zero|one|two|three|four|five|six|seven|eight|nine)*;"
-_REPEATS = 3
+_REPEATS = 5
 
 
 def ours(**arguments: Any) -> Recognise:
@@ -36,41 +48,58 @@ def sphinx() -> Recognise:
     decoder.add_jsgf_string("digits", _DIGIT_LOOP)
     decoder.activate_search("digits")
 
-    def recognise(recording: Recording) -> str:
-        decoder.start_utt()
-        decoder.process_raw(recording.samples.tobytes(), full_utt=True)
-        decoder.end_utt()
-        return decoder.hyp().hypstr if decoder.hyp() else ""
+    return partial(_hear, decoder, lambda samples: samples)
 
-    return recognise
+
+def english_sphinx(grammar: Path) -> Recognise:
+    """Its general model is of 16 kHz audio. Resampling takes under 1% of its time."""
+    decoder = pocketsphinx.Decoder(jsgf=str(grammar), bestpath=False, loglevel="FATAL")
+    return partial(_hear, decoder, lambda samples: soxr.resample(samples, RATE, 16000))
+
+
+def _hear(decoder: pocketsphinx.Decoder, resample: Callable[[np.ndarray], np.ndarray], recording: Recording) -> str:
+    decoder.start_utt()
+    decoder.process_raw(resample(recording.samples).tobytes(), full_utt=True)
+    decoder.end_utt()
+    return decoder.hyp().hypstr if decoder.hyp() else ""
 
 
 def _compare(
-    entrants: dict[str, Recognise], recordings: Sequence[Recording]
+    title: str, peer: Recognise, entrants: dict[str, Recognise], recordings: Sequence[Recording]
 ) -> tuple[Table, dict[str, tuple[float, float]]]:
-    entrants = {"PocketSphinx": sphinx(), **entrants}
+    entrants, has_words = {"PocketSphinx": peer, **entrants}, any(one.words for one in recordings)
     rates = {name: wer_percent(recognise, recordings) for name, recognise in entrants.items()}  # This warms them up.
-    timed = recordings[:: 1 + len(recordings) // 300]
+    timed = recordings[:: 1 + (len(recordings) - 1) // 300]
     speeds = race(entrants, timed, duration_s(timed), _REPEATS)
     rows = [["system", "WER %", "times real time", "range", "against PocketSphinx"]]
     for name, (median, lowest, highest) in speeds.items():
-        ratio = median / speeds["PocketSphinx"].median
-        rows.append([name, f"{rates[name]:.1f}", f"{median:.0f}", f"{lowest:.0f}-{highest:.0f}", f"{ratio:.2f}"])
-    title = f"From samples to words: WER over {duration_s(recordings):.0f} s, speed over {duration_s(timed):.0f} s"
+        ratio, rate = median / speeds["PocketSphinx"].median, f"{rates[name]:.1f}" if has_words else ""
+        rows.append([name, rate, f"{median:.0f}", f"{lowest:.0f}-{highest:.0f}", f"{ratio:.2f}"])
+    title = (
+        f"{title}, from samples to words: {duration_s(recordings):.0f} s, of which {duration_s(timed):.0f} are timed"
+    )
     return Table(title, rows), {name: (speeds[name].median, rates[name]) for name in entrants}
 
 
-def against_pocketsphinx(recordings: Sequence[Recording]) -> Table:
+def against_pocketsphinx(recordings: Sequence[Recording]) -> list[Table]:
     entrants = {
         f"{method}, {mask}": ours(method=method, mask=mask)
         for mask in ("learned", "cues")
         for method in ("fragments", "fixed")
     }
-    return _compare(entrants, recordings)[0]
+    two, grammar = TwoTalkerDecoder(), RECIPES / "commands.jsgf"
+    both = {"two talkers": lambda one: " ".join(result.text for result in two.decode(one.samples, RATE))}
+    return [
+        _compare("Digits", sphinx(), entrants, recordings)[0],
+        _compare("Two talkers' digits", sphinx(), both, two_talker_recordings())[0],
+        _compare("Commands", english_sphinx(grammar), {"english": ours(grammar=grammar)}, command_recordings())[0],
+    ]
 
 
 def narrowing_the_beam(recordings: Sequence[Recording]) -> tuple[list[Table], Figure]:
-    table, points = _compare({f"beam {beam}": ours(beam=beam) for beam in (200, 80, 50, 30, 20, 14)}, recordings)
+    table, points = _compare(
+        "Digits", sphinx(), {f"beam {beam}": ours(beam=beam) for beam in (200, 80, 50, 30, 20, 14)}, recordings
+    )
     figure = Figure((7, 4), layout="constrained")
     ax = figure.subplots()
     peer_speed, peer_rate = points.pop("PocketSphinx")
@@ -85,10 +114,14 @@ def narrowing_the_beam(recordings: Sequence[Recording]) -> tuple[list[Table], Fi
 
 
 def against_exact(recordings: Sequence[Recording]) -> Table:
-    rows = [
-        [name, f"{wer_percent(ours(exact=exact), recordings):.2f}"]
-        for name, exact in (("default", False), ("--exact", True))
-    ]
+    entrants = {
+        "default": ours(),
+        "--set marginal_step=1": ours(settings={"marginal_step": 1}),
+        "--set marginal_beam=21": ours(settings={"marginal_beam": 21}),
+        "--set certainty=2": ours(settings={"certainty": 2}),
+        "--exact": ours(exact=True),
+    }
+    rows = [[name, f"{wer_percent(recognise, recordings):.2f}"] for name, recognise in entrants.items()]
     return Table(
         f"What pruning and approximation cost, over {sum(len(one.words) for one in recordings)} words",
         [["search", "WER %"], *rows],

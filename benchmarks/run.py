@@ -1,6 +1,7 @@
 """Speed and memory, beside PocketSphinx and hmmlearn: `python benchmarks/run.py`. docs/speed.md has the method."""
 
 import logging
+import os
 from pathlib import Path
 
 import click
@@ -37,7 +38,7 @@ def main(audio: Path | None, reference: Path | None, every: int, only: tuple[str
         return result[0]
 
     parts = {
-        "peers": lambda: [peers.against_pocketsphinx(recordings), peers.against_hmmlearn(recordings)],
+        "peers": lambda: [*peers.against_pocketsphinx(recordings), peers.against_hmmlearn(recordings)],
         "beam": lambda: drawn("beam", peers.narrowing_the_beam(recordings[::3])),
         "exact": lambda: [peers.against_exact(recordings)],
         "scaling": lambda: drawn("scaling", scaling.costs(recordings)),
@@ -47,10 +48,11 @@ def main(audio: Path | None, reference: Path | None, every: int, only: tuple[str
         "interfaces": lambda: [interfaces.every_feature(recordings)],
     }
     about = ", ".join(f"{key} {value}" for key, value in machine().items())
+    suffix = f"-{stand_in}" if (stand_in := os.environ.get("NUMBA_CPU_NAME")) else ""
     for name in only or PARTS:
         text = "\n".join(table.markdown() for table in parts[name]())
         click.echo(text)
-        write_lines(output / f"{name}.md", [f"# {name}", "", about, "", *text.splitlines()])
+        write_lines(output / f"{name}{suffix}.md", [f"# {name}", "", about, "", *text.splitlines()])
 
 
 if __name__ == "__main__":

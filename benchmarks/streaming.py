@@ -6,18 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 import soxr
-from material import RATE
+from material import COMMANDS, RATE, spoken_commands
 from threadpoolctl import threadpool_limits
 
 from fragdec import Decoder, Result
-from fragdec.corpora import catalogue
 from fragdec.corpora.mixing import mix
 from fragdec.corpora.noises import noise_tracks
-from fragdec.corpora.strings import Speech, digit_strings, read_speech, seeded
+from fragdec.corpora.strings import Speech, digit_strings, seeded
 from fragdec.evaluation.word_errors import DIGIT_WORD_MAP, count_errors
 from fragdec.reports.tables import Table
 
-_COMMANDS = ("down", "go", "left", "no", "right", "stop", "up", "yes")
 _PIECES_PER_S = 10
 _AT_ONE_LEVEL = 8  # So many strings share a stretch of noise.
 
@@ -43,8 +41,7 @@ def _in_noise(strings: Sequence[Speech], noise: str, snr_db: float) -> np.ndarra
 
 def against_whole_files() -> Table:
     digits = digit_strings("test", RATE, 0)
-    typed = [one for one in catalogue.speech("speech-commands", "test") if one.words[0] in _COMMANDS]
-    commands = [read_speech(typed[k], RATE) for k in seeded(0, "commands").permutation(len(typed))[:300]]
+    commands = spoken_commands(300)
     cases = {
         "digits, clean": (Decoder(), digits, "", 0, RATE),
         "events at 10 dB": (Decoder(), digits, "events", 10, RATE),
@@ -52,8 +49,8 @@ def against_whole_files() -> Table:
         "the same with cues": (Decoder(mask="cues"), digits, "events", 10, RATE),
         "steady noise at 5 dB": (Decoder(), digits, "steady", 5, RATE),
         "a talker at 5 dB": (Decoder(), digits, "talker", 5, RATE),
-        "eight typed commands, clean": (Decoder(words=_COMMANDS), commands, "", 0, RATE),
-        "the same, events at 10 dB": (Decoder(words=_COMMANDS), commands, "events", 10, RATE),
+        "eight typed commands, clean": (Decoder(words=COMMANDS), commands, "", 0, RATE),
+        "the same, events at 10 dB": (Decoder(words=COMMANDS), commands, "events", 10, RATE),
     }
     rows = [["speech", "words", "whole WER %", "streamed WER %", "% of a core", "median wait, s", "90% of waits, s"]]
     for name, (decoder, strings, noise, snr_db, rate) in cases.items():
