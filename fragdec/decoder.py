@@ -102,7 +102,7 @@ class Decoder(BaseDecoder):
     method: "fragments" for the joint search, "fixed" for the mask as it is, or "none" to trust every cell.
     grammar: a Grammar or a JSGF file; by default any of the words, any number of times.
     beam: how far behind the best a hypothesis may fall, in nats.
-    exact: prune nothing and approximate nothing. It is about twenty-five times slower.
+    exact: prune nothing and approximate nothing. It is about seventy times slower.
     fragments, prior: functions, or their names, that replace the built-in grouping and P(S | Y).
     preset: "textbook" for the published decoder's mask, fragments, prior and settings.
     settings: the tuned numbers to change, as a mapping, a Settings or a TOML file.
