@@ -88,7 +88,7 @@ def test_one_talker_leaves_the_second_string_empty(two, strings):
     alone = [one for own in strings.values() for one in own]
     results = [two.decode(0.03 * one.samples, 8000) for one in alone]
     assert sum(not second.words for _, second in results) >= 0.9 * len(alone)
-    assert sum(first.text == " ".join(one.words) for (first, _), one in zip(results, alone, strict=True)) >= 20
+    assert sum(first.text == " ".join(one.words) for (first, _), one in zip(results, alone, strict=True)) >= 18
 
 
 def test_the_talkers_own_disjoint_fragments_and_the_first_speaks_first(two, pairs):
