@@ -9,7 +9,7 @@ import numpy as np
 
 from fragdec.acoustic.gaussians import IMPOSSIBLE
 from fragdec.acoustic.streams import Features, plain_features
-from fragdec.fragments.schedule import Schedule, make_schedule
+from fragdec.fragments.schedule import Schedule, make_schedule, most_open_in
 from fragdec.kernels.convolution import MOST_STEPS, Layer, in_steps, pack_layer
 from fragdec.kernels.jit import inner, kernel
 from fragdec.kernels.lanes import (
@@ -149,9 +149,7 @@ def _score(
     weight: float,
     table: np.ndarray,
 ) -> None:
-    most_open, width = 0, gaussians * LANES
-    for t in range(len(nearest)):
-        most_open = max(most_open, first_piece[t + 1] - first_piece[t])
+    most_open, width = most_open_in(first_piece), gaussians * LANES
     sums = aligned_rows((_BATCH + most_open + ROWS) * gaussians).reshape(-1, width)
     labelled = aligned_rows((1 << most_open) * gaussians).reshape(-1, width)
     for state in range(0, table.shape[1], LANES):

@@ -21,7 +21,7 @@ from fragdec.acoustic.gaussians import IMPOSSIBLE, LN2, Packed
 from fragdec.acoustic.marginals import best_marginals, empty_groups, group_cells
 from fragdec.acoustic.scoring import Scoring
 from fragdec.acoustic.streams import Cells, Features
-from fragdec.fragments.schedule import Schedule
+from fragdec.fragments.schedule import Schedule, most_open_in
 from fragdec.kernels.jit import inner, kernel
 from fragdec.kernels.lanes import (
     LANES,
@@ -33,6 +33,7 @@ from fragdec.kernels.lanes import (
     maximum,
     minimum,
     padded,
+    smallest,
     splat,
     store,
     total,
@@ -114,9 +115,8 @@ def _add_marginals(
     table: np.ndarray,
 ) -> None:
     """A state is near if it comes within `reach` of the best in any row of the frames that share one frame's cells."""
-    most_open, columns, first_row = 0, table.shape[1], schedule.first_row
-    for t in range(first, stop):
-        most_open = max(most_open, schedule.first_piece[t + 1] - schedule.first_piece[t])
+    most_open = most_open_in(schedule.first_piece[first : stop + 1])
+    columns, first_row = table.shape[1], schedule.first_row
     grouped, near = empty_groups(cells.level_db.shape[1], most_open), np.empty(len(packed.bias) + 1, np.uint32)
     margins = aligned_rows(columns // LANES).ravel()
     marginals = aligned_rows((columns << most_open) // LANES).reshape(-1, columns)
@@ -154,7 +154,7 @@ def _back_off(marginals: np.ndarray, row: int, margins: np.ndarray) -> None:
     silence, lowest = marginals[row, SILENCE], splat(-IMPOSSIBLE)
     for s in range(0, len(margins), LANES):
         lowest = minimum(lowest, where_negative(load(margins, (s,)), -IMPOSSIBLE, load(marginals, (row, s))))
-    least = -largest(0.0 - lowest)
+    least = smallest(lowest)
     for s in range(0, len(margins), LANES):
         store(marginals, (row, s), where_negative(load(margins, (s,)), least, load(marginals, (row, s))))
     marginals[row, SILENCE] = silence

@@ -65,10 +65,10 @@ def _compare(
     measures: np.ndarray,
 ) -> None:
     for k, t in enumerate(frames):
-        best = own = other = np.float32(-np.inf)
+        best = own = other = never = np.float32(-np.inf)
         for state in range(len(only_word)):
             is_other = (only_word[state] != words[t]) & (only_word[state] != _UNUSED)
-            best, other = maximum(best, scores[k, state]), maximum(other, scores[k, state] if is_other else own)
+            best, other = maximum(best, scores[k, state]), maximum(other, scores[k, state] if is_other else never)
         for place in range(first[words[t]], first[words[t] + 1]):
             own = max(own, scores[k, word_states[place]])
         score, phone = scores[k, path[t]], best_phone[k] if len(best_phone) else best

@@ -60,10 +60,8 @@ def fragment_features(scene: Scene, mask: np.ndarray, fragments: Fragments) -> F
     _weigh_pitches(mask, agreement, strength[0], octaves, voicing)
     nearby = sliding_mean(voicing, _NEARBY)
     unlike = np.minimum(2 * np.abs(octaves - nearby[:, 1] / nearby[:, 0]), 1) * strength[0]
-    sums, levels = (
-        np.empty((len(fragments), len(_OF_CELLS))),
-        (scene.ratemap, scene.reference_db, scene.floor_db, scene.change_db),
-    )
+    sums = np.empty((len(fragments), len(_OF_CELLS)))
+    levels = scene.ratemap, scene.reference_db, scene.floor_db, scene.change_db
     _add_cells(fragments.ids, logit(mask), mask, *levels, agreement, pitch_hz[0], unlike, sums)
     features = dict(zip(_OF_CELLS, sums.T / fragments.sizes, strict=True))
     return features | {"size": np.log(fragments.sizes / 100), "length": np.log((fragments.stop - fragments.start) / 10)}

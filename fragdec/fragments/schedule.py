@@ -22,7 +22,7 @@ class Schedule(NamedTuple):
 
     @property
     def most_open(self) -> int:
-        return int((self.first_piece[1:] - self.first_piece[:-1]).max(initial=0))
+        return most_open_in(self.first_piece)
 
     def rows_under(self, labels: np.ndarray) -> np.ndarray:
         """(frames,), from each fragment's label."""
@@ -45,6 +45,15 @@ def fitting(start: np.ndarray, stop: np.ndarray, most_open: int, importance: np.
     order, kept = (-importance).argsort(kind="stable")[: np.count_nonzero(importance)], np.zeros(len(start), bool)
     _admit(start, stop, order, np.full(stop.max(initial=0), most_open, np.int64), kept)
     return kept
+
+
+@kernel
+def most_open_in(first_piece: np.ndarray) -> int:
+    """From all of a schedule's `first_piece`, or a part. Kernels cannot read the property."""
+    most = 0
+    for t in range(len(first_piece) - 1):
+        most = max(most, first_piece[t + 1] - first_piece[t])
+    return most
 
 
 @kernel

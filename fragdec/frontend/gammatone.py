@@ -14,6 +14,7 @@ from fragdec.kernels.lanes import (
     largest,
     load,
     padded,
+    smallest,
     splat,
     sqrt,
     store,
@@ -147,7 +148,7 @@ def _frame_power(steps: np.ndarray, delays: np.ndarray, power: np.ndarray) -> No
         own = load(delays, (c,))
         for t in range(len(power)):
             found = splat(0.0)
-            for delay in range(int(-largest(0.0 - own)), int(largest(own)) + 1):
+            for delay in range(int(smallest(own)), int(largest(own)) + 1):
                 windowed = splat(0.0)
                 for k in range(len(_WINDOW)):
                     windowed += _WINDOW[k] * load(steps, (max(_STEPS_PER_FRAME * (t - 1) + delay + k, 0), c))

@@ -248,6 +248,7 @@ minimum = _extreme(_smaller)
 clip = intrinsic(lambda _, a, low, high: (_lanes(a, low, high), _lanewise(_clipped)))
 total = _unary(_folded(lambda builder, a, b: builder.fadd(a, b)), types.float32)
 largest = _unary(_folded(_larger), types.float32)
+smallest = _unary(_folded(_smaller), types.float32)
 
 
 @intrinsic

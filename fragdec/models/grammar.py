@@ -25,10 +25,14 @@ class Grammar:
         return 1 + max((max(arc.source, arc.target) for arc in self.arcs), default=0)
 
     def accepts(self, words: Iterable[str]) -> bool:
+        return not self.nodes_after(words).isdisjoint(self.final_log_weights)
+
+    def nodes_after(self, words: Iterable[str]) -> set[int]:
+        """There are none unless a string starts with the `words`."""
         nodes = {0}
         for word in words:
             nodes = {target for node in nodes for target in self._targets.get((node, word), ())}
-        return not nodes.isdisjoint(self.final_log_weights)
+        return nodes
 
     @cached_property
     def _targets(self) -> dict[tuple[int, str], list[int]]:

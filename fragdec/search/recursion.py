@@ -11,7 +11,7 @@ import numpy as np
 
 from fragdec.acoustic.exact import ScoreTable
 from fragdec.acoustic.fast import FastScorer
-from fragdec.fragments.schedule import Schedule
+from fragdec.fragments.schedule import Schedule, most_open_in
 from fragdec.kernels.jit import inner, kernel
 from fragdec.search.graph import INSIDE, Graph
 from fragdec.search.trail import Trail, bytes_for, opened_before, with_bit
@@ -90,10 +90,9 @@ def _forward(
     trail: Trail,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Through the `trail`'s frames. Returns the tokens, and its numbers and bits, which may have moved."""
-    (frames, numbers, bits), most_rows = trail, len(tokens)
+    frames, numbers, bits = trail
     stop = first + len(frames) - 1
-    for t in range(first, stop):
-        most_rows = max(most_rows, schedule.first_row[t + 1] - schedule.first_row[t])
+    most_rows = max(len(tokens), 1 << most_open_in(schedule.first_piece[first : stop + 1]))
     work, count = _start(graph, tokens, most_rows)
     most = 2 * len(work.states) + (1 + most_rows) * len(work.nodes), 2 * most_rows * bytes_for(len(work.states))
     t, rows, threshold = first, len(tokens), tokens.max() - pruning[0]

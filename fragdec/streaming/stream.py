@@ -5,6 +5,8 @@ pipeline on the latest two seconds or so, to find where the utterance ends. The 
 utterance, which is one sentence of the grammar, and whose frames then have the context that they would have in a file.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -116,7 +118,5 @@ def _is_unfinished(pipeline: Pipeline, result: Result) -> bool:
     """Whether its words are no sentence of the grammar, but are how one starts."""
     if not pipeline.grammar or result.fits_grammar or not result.words:
         return False
-    nodes, arcs, spellings = {0}, pipeline.grammar.arcs, pipeline.spellings
-    for word in result.words:
-        nodes = {arc.target for arc in arcs if arc.source in nodes and spellings.get(arc.word, arc.word) == word.text}
-    return bool(nodes)
+    arcs = tuple(arc._replace(word=pipeline.spellings.get(arc.word, arc.word)) for arc in pipeline.grammar.arcs)
+    return bool(replace(pipeline.grammar, arcs=arcs).nodes_after(word.text for word in result.words))
