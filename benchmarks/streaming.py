@@ -53,17 +53,19 @@ def against_whole_files() -> Table:
         "eight typed commands, clean": (Decoder(words=COMMANDS), commands, "", 0, RATE),
         "the same, events at 10 dB": (Decoder(words=COMMANDS), commands, "events", 10, RATE),
     }
-    rows = [["speech", "words", "whole WER %", "streamed WER %", "% of a core", "median wait, s", "90% of waits, s"]]
+    rows = [["speech", "words", "whole WER %", "streamed WER %", "% of a core", "times the file's"]]
+    rows[0] += ["median wait, s", "90% of waits, s"]
     for name, (decoder, strings, noise, snr_db, rate) in cases.items():
         samples = soxr.resample(_in_noise(strings, noise, snr_db), RATE, rate)
-        said, whole = [word for one in strings for word in one.words], decoder.decode(samples, rate).text
-        streamed(decoder, samples[: 10 * rate], rate)
+        said = [word for one in strings for word in one.words]
+        streamed(decoder, samples[: 10 * rate], rate), decoder.decode(samples[: 10 * rate], rate)
         with threadpool_limits(1):
-            started = time.process_time()
+            started, whole, between = time.process_time(), decoder.decode(samples, rate).text, time.process_time()
             results, waits_s = streamed(decoder, samples, rate)
-            share = (time.process_time() - started) * rate / len(samples)
+            taken_s = time.process_time() - between
+        costs = f"{100 * taken_s * rate / len(samples):.1f}", f"{taken_s / (between - started):.1f}"
         texts = whole, " ".join(result.text for result in results)
         rates = [f"{count_errors(said, text.split(), DIGIT_WORD_MAP).rate_percent:.1f}" for text in texts]
         waits = [f"{wait_s:.2f}" for wait_s in np.percentile(waits_s, [50, 90])]
-        rows.append([name, str(len(said)), *rates, f"{100 * share:.1f}", *waits])
+        rows.append([name, str(len(said)), *rates, *costs, *waits])
     return Table("Streamed in pieces of 0.1 s, and decoded as one file", rows)

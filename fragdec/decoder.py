@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, TypeVar, get_args
@@ -17,8 +17,7 @@ from fragdec.decoding.forcing import checked_labels, with_labels
 from fragdec.decoding.n_best import with_alternatives
 from fragdec.decoding.pipeline import Pipeline
 from fragdec.decoding.results import decode
-from fragdec.decoding.streaming.endpointing import PAUSE_S
-from fragdec.decoding.streaming.stream import Stream
+from fragdec.decoding.streaming.stream import PAUSE_S, Stream
 from fragdec.errors import FragdecError
 from fragdec.formats.audio.output import PartWriter
 from fragdec.fragments.prior import PriorFunction
@@ -58,13 +57,9 @@ class BaseDecoder(Arguments):
         with self.open(audio, sample_rate) as recording:
             decoded: list[DecodedBlock] = []
             results = decode(self.pipeline, recording, decoded.append)
-            if results[0].log_score != decoded[-1].paths[0].log_score:  # The words are those of a search in any order.
-                decoded = []
-                if decode(self.pipeline.in_any_order, recording, decoded.append)[0].words != results[0].words:
-                    decoded = [one._replace(explanations=one.explanations[::-1]) for one in decoded]  # Two swapped.
-            if forced:  # With no grammar to fall back from, the words are those of this search.
+            if forced:
                 decoded = list(with_labels(self.pipeline, decoded, forced))
-                results = decode(replace(self.pipeline, grammar=None), recording, blocks=decoded)
+                results = decode(self.pipeline, recording, blocks=decoded)
             is_whole = len(decoded) == 1 and not decoded[0].block.first_frame
             scene = decoded[0].block.scene if is_whole else recording.scene(self.pipeline.front_end)
         return [join_explanations(decoded, k, scene, results[k], forced) for k in self._order_of(results)]
@@ -116,7 +111,7 @@ class Decoder(BaseDecoder):
         method: "fragments" for the joint search, "fixed" for the mask as it is, or "none" to trust every cell.
         fragments: A function, or its name, that replaces the built-in grouping of cells into fragments.
         prior: A function, or its name, that replaces the built-in P(S | Y).
-        min_confidence: Words that are less likely than this to have been said are dropped. 0 keeps them all.
+        min_confidence: Phrases that are less likely than this to have been said are dropped. 0 rejects nothing.
         beam: How far behind the best a hypothesis may fall, in nats.
         exact: Whether to prune nothing and approximate nothing. It is about seventy times slower.
         preset: "textbook" for the published decoder's mask, fragments, prior and settings.

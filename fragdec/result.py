@@ -1,11 +1,24 @@
 """What the decoder heard."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from fragdec.formats.transcripts.verbalisation import number_in
 from fragdec.formats.transcripts.words import Word
 
 MAX_N_BEST = 1000
+_SUREST = 0.995  # No one word may outweigh a whole phrase.
+
+
+def log_odds(confidence: float) -> float:
+    bounded = min(max(confidence, 1 - _SUREST), _SUREST)
+    return math.log(bounded / (1 - bounded))
+
+
+def confidence_of(words: Sequence[Word]) -> float:
+    """A phrase's confidence, whose log odds are the mean of its words'. With no words it is 0."""
+    return 1 / (1 + math.exp(-sum(log_odds(word.confidence) for word in words) / len(words))) if words else 0.0
 
 
 @dataclass(frozen=True, slots=True)  # An hour has tens of thousands.
@@ -63,6 +76,11 @@ class Result:
     def text(self) -> str:
         """The words, with a space between each two."""
         return " ".join(word.text for word in self.words)
+
+    @property
+    def confidence(self) -> float:
+        """How likely it is that this was said, from 0 to 1. Its log odds are the mean of the words'."""
+        return round(confidence_of(self.words), 3)
 
     @property
     def numbers(self) -> dict[str, int | float]:

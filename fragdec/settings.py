@@ -58,6 +58,7 @@ class Settings:
     cepstral_weight: NonNegative = _TUNED
     posterior_share: Annotated[float, 0, 1] = _TUNED  # Of the score, for a network's posteriors. The GMMs get the rest.
     posterior_weight: NonNegative = _TUNED
+    posterior_beam: Limit = _TUNED  # Nats. The GMMs are scored for the states whose posteriors come so near the best.
     marginal_step: Annotated[int, 1, 4] = _TUNED  # The marginals of one frame serve for so many.
     marginal_beam: NonNegative = _TUNED  # Nats. They are scored for the states whose cepstra come so near the best.
     word_penalty: float = _TUNED  # Nats.
@@ -82,8 +83,12 @@ class Settings:
     most_open: Annotated[int, 0, MOST_OPEN] = _TUNED  # Fragments searched at once.
     divisor: NonNegative = _TUNED  # The power of P(X).
     silence_share: Annotated[float, 0.001, _LARGEST] = _TUNED  # Silence counts as so many states in P(X).
-    # After the search.
-    min_confidence: Annotated[float, 0, 1] = _TUNED  # Words that are less likely to have been said are dropped.
+    # Rejecting other speech.
+    min_confidence: Annotated[float, 0, 1] = _TUNED  # Less likely phrases are dropped. 0 also turns the next four off.
+    garbage_cost: Limit = _TUNED  # The filler's cost where other speech fits as well as the words,
+    garbage_weight: NonNegative = _TUNED  # and how much it falls for each nat by which that fits better.
+    leaving_cost: Limit = _TUNED  # Nats, to leave a grammar,
+    stray_word_cost: NonNegative = _TUNED  # and for each word after that.
     # Two talkers.
     swap_cost: NonNegative = _TUNED  # For the talkers to change voices where the two masks are alike,
     swap_contrast: NonNegative = _TUNED  # and this much more where they differ in every cell.

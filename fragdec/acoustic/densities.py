@@ -85,12 +85,19 @@ def best_log_densities(densities: Densities, features: np.ndarray) -> np.ndarray
 
 
 def labelled_densities(
-    densities: Densities, features: Features, schedule: Schedule, frames: range, weight: float
+    densities: Densities,
+    features: Features,
+    schedule: Schedule,
+    frames: range,
+    weight: float,
+    wanted: np.ndarray | None = None,
 ) -> np.ndarray:
     """The log densities under every labelling of the open fragments, (rows, padded states), times `weight`.
 
     A frame is scored under the labelling that moves its features least, and with each label changed in turn. Where
     several are changed, their effects on each Gaussian are taken to add up.
+
+    `wanted` is (frames, blocks of LANES states). A block that is not wanted backs off to the mean of those that are.
     """
     layer, centre, slope, states, gaussians = densities
     first, stop = frames.start, frames.stop
@@ -102,7 +109,10 @@ def labelled_densities(
     _lay_out(*features, schedule.first_piece, first, centre, slope, *rounding, operands, nearest)
     table = aligned_empty(int(schedule.first_row[stop] - schedule.first_row[first]), whole_lanes(states))
     pieces = schedule.first_piece[first : stop + 1]
-    _score(layer.weights, layer.scale, layer.bias, gaussians, operands, pieces, nearest, float(weight), table)
+    blocks = np.ones((len(frames), table.shape[1] // LANES), bool) if wanted is None else wanted
+    _score(layer.weights, layer.scale, layer.bias, gaussians, operands, pieces, nearest, blocks, float(weight), table)
+    if wanted is not None:
+        _back_off(wanted, schedule.first_row[first : stop + 1], states, table)
     return table
 
 
@@ -151,6 +161,7 @@ def _score(
     operands: np.ndarray,
     first_piece: np.ndarray,
     nearest: np.ndarray,
+    wanted: np.ndarray,
     weight: float,
     table: np.ndarray,
 ) -> None:
@@ -161,13 +172,34 @@ def _score(
         column, vector, first, stop, row = state * gaussians, 0, 0, 0, 0
         for t in range(len(nearest)):
             count = first_piece[t + 1] - first_piece[t]
-            if vector + count >= stop:
-                first, stop = vector, min(vector + max(_BATCH, count + 1), len(operands) - ROWS)
+            if wanted[t, state // LANES] and vector + count >= stop:
+                last = t  # The batch goes on while its frames are wanted.
+                while last + 1 < min(len(nearest), t + _BATCH) and wanted[last + 1, state // LANES]:
+                    last += 1
+                run = last + 1 - t + first_piece[last + 1] - first_piece[t]
+                first, stop = vector, vector + min(run, max(_BATCH, count + 1))
                 for c in range(0, width, COLUMNS):
                     for k in range(0, stop - first, ROWS):
                         multiply(weights, (column + c) // COLUMNS, operands, first + k, 1, sums, k, c)
-            _label(sums, vector - first, count, scale, bias, column, labelled, weight, table, row, nearest[t], state)
+            if wanted[t, state // LANES]:
+                place = row, nearest[t], state
+                _label(sums, vector - first, count, scale, bias, column, labelled, weight, table, *place)
             vector, row = vector + 1 + count, row + (1 << count)
+
+
+@kernel
+def _back_off(wanted: np.ndarray, first_row: np.ndarray, states: int, table: np.ndarray) -> None:
+    for t in range(len(wanted)):
+        for row in range(first_row[t] - first_row[0], first_row[t + 1] - first_row[0]):
+            summed, count = np.float32(0), 0
+            for block in range(wanted.shape[1]):
+                for state in range(block * LANES, min(block * LANES + LANES, states) * wanted[t, block]):
+                    summed, count = summed + table[row, state], count + 1
+            for block in range(wanted.shape[1]):
+                if not wanted[t, block]:
+                    store(table, (row, block * LANES), splat(summed / count))
+            for state in range(states, table.shape[1]):
+                table[row, state] = IMPOSSIBLE
 
 
 @inner

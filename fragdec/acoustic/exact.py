@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fragdec.acoustic.posteriors import NO_NETWORK, NetworkScores
 from fragdec.acoustic.scoring import Scoring
 from fragdec.acoustic.streams import Cells, Features
 from fragdec.fragments.schedule import Schedule
@@ -29,14 +30,14 @@ def exact_scores(
     features: Features,
     schedule: Schedule,
     scoring: Scoring,
-    hybrid: np.ndarray | None = None,
+    network: NetworkScores = NO_NETWORK,
 ) -> ScoreTable:
     """Every state's score in every frame, under every labelling of the open fragments."""
     state_count, channels = spectral.means.shape[::2]
     marginals, log_weights = Marginals(spectral), spectral.log_weights.ravel()
     polynomial = cepstral and [part.reshape(cepstral.weights.size, -1).T for part in cepstral.polynomial()]
     table = np.zeros((schedule.first_row[-1], state_count))
-    for t in range(len(schedule.first_row) - 1):
+    for t, filler_cost in enumerate(scoring.filler_costs(network.garbage, range(schedule.frame_count))):
         pieces = np.arange(schedule.first_piece[t], schedule.first_piece[t + 1])
         labellings = np.arange(1 << len(pieces))[:, None] >> np.arange(len(pieces)) & 1
         scores = table[schedule.first_row[t] : schedule.first_row[t + 1]]
@@ -51,11 +52,11 @@ def exact_scores(
             x = features.values[t].astype(float) + features.shifts[pieces, labellings].sum(axis=1)
             by_gaussian = polynomial[0] + x @ polynomial[1] + x**2 @ polynomial[2]
             scores += scoring.cepstral * _log_sum(by_gaussian.reshape(*scores.shape, -1))
-        if hybrid is not None:
-            scores += scoring.hybrid * hybrid[t]
+        if network.states is not None:
+            scores += scoring.hybrid * network.states[t]
         if len(pieces):
             scores -= scoring.divisor * _log_sum(scores + scoring.log_state_priors(state_count))[:, None]
-        scores[:, SILENCE] = np.maximum(scores[:, SILENCE], scores.max(axis=1) - scoring.filler_cost)
+        scores[:, SILENCE] = np.maximum(scores[:, SILENCE], scores.max(axis=1) - filler_cost)
     return ScoreTable(table)
 
 

@@ -4,6 +4,7 @@ They differ from those of `exact.py` in these ways:
 
 - The arithmetic of `gaussians.py` and `densities.py` is approximate.
 - A state is scored by its best Gaussian.
+- A network's posteriors choose the states whose cepstra are scored.
 - The other terms choose the states whose marginals are scored. One that is far from the best in every labelling backs
   off to the lowest marginal of those that are near.
 - Cells may be given for only every few frames. Their marginals then serve for the frames that follow.
@@ -19,6 +20,7 @@ from fragdec.acoustic.densities import Densities, labelled_densities
 from fragdec.acoustic.exact import ScoreTable
 from fragdec.acoustic.gaussians import IMPOSSIBLE, LN2, Packed
 from fragdec.acoustic.marginals import best_marginals, empty_groups, group_cells
+from fragdec.acoustic.posteriors import NO_NETWORK, NetworkScores
 from fragdec.acoustic.scoring import Scoring
 from fragdec.acoustic.streams import Cells, Features
 from fragdec.fragments.schedule import Schedule, most_open_in
@@ -57,7 +59,7 @@ class FastScorer:
     features: Features
     schedule: Schedule
     scoring: Scoring
-    hybrid: np.ndarray | None = None  # (frames, states), a network's scaled likelihoods
+    network: NetworkScores = NO_NETWORK
 
     def stretches(self, frames: range) -> Iterator[tuple[range, np.ndarray]]:
         """Parts of the schedule that cover `frames`, each with its scores of (rows, padded states)."""
@@ -74,26 +76,49 @@ class FastScorer:
 
     @cached_property
     def _whole(self) -> np.ndarray:
-        """It is kept for a second search, as under another grammar."""
+        """It is kept for later searches, as for the N best."""
         return self._scores(range(self.schedule.frame_count))
 
     @stage("likelihoods")
     def _scores(self, frames: range) -> np.ndarray:
         schedule, states, scoring = self.schedule, len(self.spectral.bias), Scoring(*map(float, self.scoring))
         if self.cepstral and scoring.cepstral:
-            table = labelled_densities(self.cepstral, self.features, schedule, frames, scoring.cepstral)
+            wanted = self._wanted(frames)
+            table = labelled_densities(self.cepstral, self.features, schedule, frames, scoring.cepstral, wanted)
         else:
             rows = int(schedule.first_row[frames.stop] - schedule.first_row[frames.start])
             table = aligned_zeros(rows, whole_lanes(states))
             table[:, states:] = IMPOSSIBLE
         first_row = schedule.first_row[frames.start : frames.stop + 1]
-        if self.hybrid is not None:
-            _add_to_rows(self.hybrid[frames.start : frames.stop], scoring.hybrid, first_row, table)
+        if self.network.states is not None and scoring.hybrid:
+            _add_to_rows(self.network.states[frames.start : frames.stop], scoring.hybrid, first_row, table)
         if scoring.spectral:
             weights = scoring.spectral * LN2, scoring.marginal_beam * scoring.cepstral
             _add_marginals(self.spectral, self.cells, schedule, frames.start, frames.stop, *weights, table)
-        _divide(first_row, _log_priors(scoring, states), scoring.divisor, scoring.filler_cost, table)
+        filler_costs = scoring.filler_costs(self.network.garbage, frames)
+        _divide(first_row, _log_priors(scoring, states), scoring.divisor, filler_costs, table)
         return table
+
+    def _wanted(self, frames: range) -> np.ndarray | None:
+        """The blocks of states whose cepstra are worth scoring in each frame. Silence's always is."""
+        if self.network.states is None or not self.scoring.hybrid or self.scoring.posterior_beam == np.inf:
+            return None
+        scores = self.network.states[frames.start : frames.stop]
+        wanted = np.empty((len(scores), whole_lanes(scores.shape[1]) // LANES), bool)
+        _find_likely(scores, float(self.scoring.posterior_beam), wanted)
+        return wanted
+
+
+@kernel
+def _find_likely(scores: np.ndarray, beam: float, wanted: np.ndarray) -> None:
+    peaks = np.empty(wanted.shape[1], np.float32)
+    for t in range(len(scores)):
+        best = np.float32(IMPOSSIBLE)
+        for block in range(len(peaks)):
+            peaks[block] = largest(load_within(scores, (t, block * LANES), IMPOSSIBLE))
+            best = max(best, peaks[block])
+        for block in range(len(peaks)):
+            wanted[t, block] = peaks[block] >= best - beam or block == SILENCE
 
 
 @lru_cache(8)
@@ -186,13 +211,13 @@ def _row_at(schedule: Schedule, t: int, later: int, row: int) -> int:
 
 @kernel
 def _divide(
-    first_row: np.ndarray, log_priors: np.ndarray, divisor: float, filler_cost: float, table: np.ndarray
+    first_row: np.ndarray, log_priors: np.ndarray, divisor: float, filler_costs: np.ndarray, table: np.ndarray
 ) -> None:
     """Let silence be a filler, and divide by P(X) in the frames that have more than one labelling."""
     for t in range(len(first_row) - 1):
         for row in range(first_row[t] - first_row[0], first_row[t + 1] - first_row[0]):
             best, log_divisor = _best(table, row), 0.0
-            silence = max(table[row, SILENCE], best - filler_cost)
+            silence = max(table[row, SILENCE], best - filler_costs[t])
             if first_row[t + 1] - first_row[t] > 1 and divisor:
                 sums = splat(0.0)
                 for s in range(0, len(log_priors), LANES):

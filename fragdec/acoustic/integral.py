@@ -20,7 +20,7 @@ from fragdec.acoustic.exact import ScoreTable, exact_scores
 from fragdec.acoustic.fast import FastScorer
 from fragdec.acoustic.gaussians import Packed, pack_for_marginals
 from fragdec.acoustic.observation import Observation
-from fragdec.acoustic.posteriors import scaled_likelihoods
+from fragdec.acoustic.posteriors import network_scores
 from fragdec.acoustic.scoring import Scoring
 from fragdec.acoustic.streams import Cells, band_cells, band_masks, marginal_cells, repaired_features
 from fragdec.fragments.prior import Segregations
@@ -73,11 +73,11 @@ class AcousticModel:
         ids = fragments.among(searched)  # As the schedule counts them.
         cells = self._cells(seen, ids, slice(frames.start, frames.stop, 1 if exact else settings.marginal_step))
         features = repaired_features(*seen.repaired_db(), ids, schedule, frames.start)
-        hybrid = scaled_likelihoods(seen.evidence.states, self.model, frames) if settings.posterior_share else None
-        scoring = Scoring.of(settings, hybrid is not None)
+        network = network_scores(seen.evidence, self.model, frames)
+        scoring = Scoring.of(settings, network.states is not None)
         if exact:
-            return exact_scores(self.marginalised, self.model.cepstral, cells, features, schedule, scoring, hybrid)
-        return FastScorer(self.marginals, self.cepstral, cells, features, schedule, scoring, hybrid)
+            return exact_scores(self.marginalised, self.model.cepstral, cells, features, schedule, scoring, network)
+        return FastScorer(self.marginals, self.cepstral, cells, features, schedule, scoring, network)
 
     def _cells(self, seen: Observation, ids: np.ndarray, frames: slice) -> Cells:
         rule = self.settings.marginal, self.settings.density_db

@@ -1,22 +1,45 @@
-"""A network's state posteriors as scaled likelihoods of a model's states, as in a hybrid recogniser."""
+"""A network's posteriors in the search: as scaled likelihoods of a model's states, and as a garbage model."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from fragdec.masks.evidence import PHONE_CLASSES, StatePosteriors
+from fragdec.masks.evidence import OTHER_SPEECH, PHONE_CLASSES, WORD_CLASSES, Evidence
 from fragdec.models.model import Model
 
 NO_PHONE = -1
 _PRIOR_POWER = 0.7
+_SUREST = 8.0  # Nats. A network that errs for a few frames must not push a word out of the beam.
 
 
-def scaled_likelihoods(states: StatePosteriors | None, model: Model, frames: slice) -> np.ndarray | None:
-    """Each of the model's states' log posterior over its prior, (frames, states), if the network knows them all."""
-    if not states or (columns := state_columns(states.names, model)) is None:
-        return None
-    ratios = states.log_posteriors.take(columns, axis=1) - np.float32(_PRIOR_POWER) * states.log_priors[columns]
-    return ratios.take(states.rows[frames], axis=0)
+class NetworkScores(NamedTuple):
+    """What a network says about each frame, as far as it knows the model."""
+
+    states: np.ndarray | None = None  # (frames, states), log [P(state | Y) / P(state)]
+    garbage: np.ndarray | None = None  # (frames,), the nats by which other speech fits better than the model's words
+
+
+NO_NETWORK = NetworkScores()
+
+
+def network_scores(evidence: Evidence, model: Model, frames: slice) -> NetworkScores:
+    """For phone models, other speech is the best of all English states. For digits, it is a class of their network."""
+    states = garbage = None
+    if (posteriors := evidence.states) and (columns := state_columns(posteriors.names, model)) is not None:
+        rows, by_frame = np.unique(posteriors.rows[frames], return_inverse=True)
+        ratios = posteriors.log_posteriors[rows] - np.float32(_PRIOR_POWER) * posteriors.log_priors
+        states = (own := ratios.take(columns, axis=1))[by_frame]
+        if model.topology.tied is not None:
+            garbage = (ratios[:, : len(posteriors.names[0])].max(axis=1) - own.max(axis=1))[by_frame]
+    if has_word_posteriors(evidence, model):
+        other = np.exp(evidence.words[frames, OTHER_SPEECH])  # type: ignore[index]
+        garbage = np.log((other + 1e-6) / (1 + 1e-6 - other))
+    return NetworkScores(states, None if garbage is None else np.minimum(garbage, _SUREST))
+
+
+def has_word_posteriors(evidence: Evidence, model: Model) -> bool:
+    return evidence.words is not None and set(WORD_CLASSES).issuperset(model.topology.words)
 
 
 @lru_cache(16)

@@ -100,18 +100,19 @@ def _named(id: str, decoded: "Decoded") -> list[tuple[str, Result]]:
     return by_talker(id, decoded)
 
 
-def result_lines(format: str, id: str, decoded: "Decoded") -> list[str]:
+def result_lines(format: str, id: str, decoded: "Decoded", boxes: bool = True) -> list[str]:
     if format == "json":
         talkers: list[tuple[str, Result]] = by_talker(id, decoded)
-        return [json.dumps({"id": id, **_fields(result)}, ensure_ascii=False) for id, result in talkers]
+        return [json.dumps({"id": id, **_fields(result, boxes)}, ensure_ascii=False) for id, result in talkers]
     return [line for id, result in _named(id, decoded) for line in format_lines(format, id, result.words)]
 
 
-def _fields(result: Result) -> dict[str, Any]:
-    fields = {"text": result.text, **asdict(result), "numbers": result.numbers}
+def _fields(result: Result, boxes: bool = True) -> dict[str, Any]:
+    fields = {"text": result.text, "confidence": result.confidence, **asdict(result), "numbers": result.numbers}
     fields["unsaid"] = [place for place, word in enumerate(result.words) if word.start_s == word.end_s]
     fields["alternatives"] = list(map(_fields, result.alternatives))
-    return {key: value for key, value in fields.items() if value or key not in ("alternatives", "phones", "unsaid")}
+    empty = [key for key in ("alternatives", "phones", "unsaid") if not fields[key]]
+    return {key: value for key, value in fields.items() if key not in empty and (boxes or key != "fragments")}
 
 
 def _label_lines(format: str, decoded: "Decoded", start_s: float) -> Iterator[str]:

@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -111,18 +112,16 @@ class PipelineBuilder:
         if self.sources > 1:
             settings = replace(settings, most_open=min(settings.most_open, MOST_OPEN_FOR_TWO))
         grammar, second, *_ = *(own.translated(vocabularies[0].names) for own in grammars), None, None
-        talkers = [
-            Talker.of(AcousticModel(own.model, settings), grammar or word_loop(own.spellings)) for own in vocabularies
-        ]
+        acoustics = [(AcousticModel(own.model, settings), grammar or word_loop(own.spellings)) for own in vocabularies]
         if self.sources > 1:
-            _refuse_too_many_states([*talkers, Talker.of(talkers[0].acoustic, second)] if second else talkers)
+            _refuse_too_many_states([*acoustics, (acoustics[0][0], second)] if second else acoustics)
         (fragments, prior), weights = self._fragments_and_prior, self.weights or bundled_weights()
         grouping = find_grouping(fragments, weights, settings, self.sources) if given.method == "fragments" else None
         segregation_prior = find_prior(prior, weights, estimator.tuned_as, settings)
         spellings = {name: typed for own in vocabularies for name, typed in own.spellings.items()}
         pipeline = Pipeline(
             bundle,
-            talkers,
+            list(starmap(Talker.free_to_leave, acoustics)),
             estimator,
             grouping,
             segregation_prior,
@@ -167,7 +166,8 @@ class PipelineBuilder:
         return fragments, self.prior
 
 
-def _refuse_too_many_states(talkers: Sequence[Talker]) -> None:
+def _refuse_too_many_states(pairs: Sequence[tuple[AcousticModel, Grammar]]) -> None:
+    talkers = starmap(Talker.of, pairs)
     states = max(max(len(graph.model_state) - 1, len(acoustic.model.topology.stay)) for acoustic, graph in talkers)
     if states > MAX_STATES_FOR_TWO:
         raise FragdecError(

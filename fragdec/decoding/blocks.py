@@ -9,7 +9,7 @@ import numpy as np
 
 from fragdec.frontend.grid import FRAMES_PER_S, FrontEnd, frames_in
 from fragdec.frontend.recording import Recording
-from fragdec.frontend.scene import Scene
+from fragdec.frontend.scene import Scene, scene_from
 from fragdec.masks.estimators import MaskEstimator
 from fragdec.masks.evidence import Evidence
 from fragdec.runtime.progress import track
@@ -30,23 +30,23 @@ class Block(NamedTuple):
     own: slice  # Those of them that are the recording's, and not a pause that was added.
     is_last: bool
 
+    def from_frame(self, frame: int) -> "Block":
+        """The block without the context before this frame of its scene."""
+        searched, own = (slice(frames.start - frame, frames.stop - frame) for frames in (self.searched, self.own))
+        return Block(scene_from(self.scene, frame), self.first_frame + frame, searched, own, self.is_last)
+
 
 class Blocks:
     """A recording's blocks and their evidence. It can be iterated again, and a single block is analysed only once."""
 
     def __init__(self, recording: Recording, front_end: FrontEnd, mask: MaskEstimator):
         self._recording, self._front_end, self._mask = recording, front_end, mask
-        duration_s = 0 if recording.excerpt else recording.duration_s  # An excerpt is one block, as it is.
+        duration_s = recording.duration_s
         self._starts_s = range(0, max(math.ceil(duration_s) - 2 * CONTEXT_S, 1), BLOCK_S)
         # A tightly trimmed word has no rise and no fall, so a mask would take it for steady noise.
         self._pause_s = _PAUSE_S * (mask.is_blockwise and _ONE_WORD_S[0] <= duration_s < _ONE_WORD_S[1])
 
     def __iter__(self) -> Iterator[Block]:
-        if excerpt := self._recording.excerpt:
-            first, start, stop = excerpt
-            frames = slice(*(min(frame - first, self._whole.shape[0]) for frame in (start, stop)))
-            yield Block(self._whole, first, frames, frames, True)
-            return
         if len(self._starts_s) == 1:
             pause, count = frames_in(self._pause_s), self._whole.shape[0]
             yield Block(self._whole, -pause, slice(0, count), slice(pause, count - pause), True)
@@ -69,8 +69,7 @@ class Blocks:
 
     @cached_property
     def _whole(self) -> Scene:
-        start_s = self._recording.excerpt.first_frame / FRAMES_PER_S if self._recording.excerpt else 0
-        return self._recording.scene(self._front_end, start_s, pause_s=self._pause_s)
+        return self._recording.scene(self._front_end, pause_s=self._pause_s)
 
     @cached_property
     def _whole_evidence(self) -> Evidence:

@@ -12,7 +12,7 @@ from fragdec.acoustic.exact import ScoreTable
 from fragdec.acoustic.fast import FastScorer, all_scores
 from fragdec.acoustic.integral import AcousticModel
 from fragdec.acoustic.observation import Observation
-from fragdec.decoding.blocks import Block, Blocks
+from fragdec.decoding.blocks import Block
 from fragdec.decoding.talkers import Talker
 from fragdec.fragments.prior import Proposal, Segregations
 from fragdec.fragments.regions import NO_FRAGMENT, Fragments
@@ -195,18 +195,10 @@ class Explanation:
 class Analysis(NamedTuple):
     """All that the search is given for one block."""
 
-    blocks: Blocks
     block: Block
     segregations: Segregations
     observations: Sequence[Observation]  # For each talker.
     scorers: Sequence[FastScorer | ScoreTable]
-
-    def is_of(self, block: Block, evidence: Evidence) -> bool:
-        """Whether this was made from the same scene and the same masks."""
-        pairs = zip(self.observations, evidence.by_source(), strict=True)
-        return block.scene is self.block.scene and all(
-            np.array_equal(seen.evidence.speech, own.speech) for seen, own in pairs
-        )
 
 
 class DecodedBlock(NamedTuple):

@@ -44,7 +44,7 @@ def with_labels(
         raise FragdecError(f"there is no fragment {unknown[0]}: {known}")
     talkers, waiting = decoded[0].talkers, []
     require_room(talkers[0].graph, [one.analysis.segregations.schedule for one in decoded])
-    search = JointSearch([talkers[0].graph], pipeline.settings.beam, pipeline.exact)
+    search = JointSearch([talkers[0].graph], pipeline.beam, pipeline.exact)
     for one, first, stop in zip(decoded, firsts, firsts[1:], strict=False):
         own = {number - first: label for number, label in labels.items() if first <= number < stop}
         waiting.append(_forced(one, own, pipeline.exact) if own else one.analysis)

@@ -50,7 +50,8 @@ def with_alternatives(pipeline: Pipeline, recording: Recording, count: int) -> R
 def _best_strings(pipeline: Pipeline, decoded: DecodedBlock, count: int) -> Iterator[DecodedBlock]:
     """The block as it is decoded under each of the best strings in turn."""
     analysis = decoded.analysis
-    ((acoustic, graph),), (scorer,), spellings = pipeline.candidates, analysis.scorers, pipeline.spellings
+    ((acoustic, _),), (scorer,), spellings = pipeline.candidates, analysis.scorers, pipeline.spellings
+    graph = Talker.of(acoustic, whole := pipeline.grammar or word_loop(spellings)).graph
     schedule, singles = analysis.segregations.schedule, analysis.segregations.log_prior.singles
     log_odds, beam = singles[:, 1] - singles[:, 0], np.inf if pipeline.exact else pipeline.settings.beam
     # Words that are written alike, as "zero" and "oh" may be, count as one.
@@ -63,7 +64,7 @@ def _best_strings(pipeline: Pipeline, decoded: DecodedBlock, count: int) -> Iter
     if strings and strings[0].log_score > ceiling:
         strings = n_best_strings(graph, *searched, count + _MOST_LOST, beam)
     for string in [string for string in strings if string.log_score <= ceiling][:count]:
-        grammar = _limited_to(texts[list(string.words)].tolist(), pipeline.grammar or word_loop(spellings), spellings)
+        grammar = _limited_to(texts[list(string.words)].tolist(), whole, spellings)
         talker = Talker.of(acoustic, grammar)
         # With no beam, the cost grows with the square of the length. The score shows whether one lost the path.
         path = viterbi(talker.graph, table, schedule, log_odds, _WIDER * beam)

@@ -6,10 +6,13 @@ X is the clean speech. With two talkers, each has its own M and X, and S gives e
 Every command, decoder and recipe runs this file. docs/method.md gives the weighted score that stands for each term.
 """
 
+import math
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+
+import numpy as np
 
 from fragdec.acoustic.observation import observe
 from fragdec.acoustic.posteriors import state_columns
@@ -32,6 +35,8 @@ from fragdec.plugins import Plugin
 from fragdec.search.factorial_exact import refuse_too_many
 from fragdec.search.joint import JointSearch
 from fragdec.settings import AnySettings, Settings
+
+_ROOM = 1.25
 
 
 @dataclass(frozen=True)
@@ -76,18 +81,13 @@ class Pipeline:
             own and written(own) for own in (self.grammar, self.second_grammar or self.grammar)[: self.mask.sources]
         ]
 
-    @cached_property
-    def in_any_order(self) -> "Pipeline":
-        """This pipeline with a loop of the grammars' words in place of the grammars, or itself if that is the same."""
-        if not self.grammar:
-            return self
-        loop = word_loop(
-            dict.fromkeys(arc.word for own in (self.grammar, self.second_grammar) if own for arc in own.arcs)
-        )
-        if loop == self.grammar and not self.second_grammar:
-            return self
-        candidates = [Talker.of(one.acoustic, loop) for one in self.candidates]
-        return replace(self, candidates=candidates, grammar=None, second_grammar=None)
+    @property
+    def beam(self) -> float:
+        """The settings' beam, with room for a path that has paid to leave the grammar."""
+        settings = self.settings
+        behind = settings.leaving_cost + settings.stray_word_cost + settings.word_penalty
+        may_leave = self.grammar and settings.min_confidence and behind < math.inf
+        return max(settings.beam, _ROOM * behind) if may_leave else settings.beam
 
     def for_speaker(self, speaker: str) -> "Pipeline":
         """For one talker who may be any of several speakers, the pipeline with only that speaker's model."""
@@ -106,47 +106,31 @@ class Pipeline:
     def with_settings(self, changes: AnySettings) -> "Pipeline":
         """A copy with other settings, which shares the models, the mask and the plug-ins."""
         settings, grammar = self.settings.updated(changes), self.grammar or word_loop(self.spellings)
+        acoustics = (replace(one.acoustic, settings=settings) for one in self.candidates)
         return replace(
             self,
-            candidates=[Talker.of(replace(one.acoustic, settings=settings), grammar) for one in self.candidates],
+            candidates=[Talker.free_to_leave(own, grammar) for own in acoustics],
             grouping=self.grouping and replace(self.grouping, settings=settings),
             prior=replace(self.prior, settings=settings),
             settings=settings,
         )
 
-    def run(self, recording: Recording, earlier: Analysis | None = None) -> Iterator[DecodedBlock]:
-        """Search the recording, and yield each block with its best paths, once the next block has settled them.
-
-        `earlier` is the analysis from a run on this recording under another grammar, which saves repeating it.
-        """
-        blocks = earlier.blocks if earlier else Blocks(recording, self.front_end, self.mask)
+    def run(self, recording: Recording) -> Iterator[DecodedBlock]:
+        """Search the recording, and yield each block with its best paths, once the next block has settled them."""
+        blocks = Blocks(recording, self.front_end, self.mask)
         if self.mask.sources == 1:
             talkers = self.for_speaker(recording.speaker).candidates
         else:
             talkers = choose_talkers(self.candidates, self._second_candidates, blocks)
-        search = JointSearch([talker.graph for talker in talkers], self.settings.beam, self.exact)  # P(M)
+        search = JointSearch([talker.graph for talker in talkers], self.beam, self.exact)  # P(M)
         waiting: deque[Analysis] = deque()
 
         for block in blocks:  # Y
             evidence = blocks.evidence(block)
-
-            # S, first for whole voices: where the mask has two, the word models say which is whose.
-            if len(talkers) == 2:
-                if waiting:
-                    later = block.first_frame - waiting[-1].block.first_frame
-                    evidence = in_order_of(waiting[-1].observations, later, evidence)
-                evidence = assign_voices(block, evidence, talkers, search.tokens)
-            elif len(evidence.speech) == 2:
-                if self.grouping:
-                    evidence = choose_voice(block, evidence, *talkers[0], self.prior.weights, search.tokens[0])
-                evidence = evidence.of_sources(lambda values: values[:1])
-            elif self.grouping and self.mask.tuned_as == "other" and evidence.depth_db is None and block.scene.shape[0]:
-                evidence = choose_removed_voice(block, evidence, *talkers[0], search.tokens[0])
-
-            if earlier and len(talkers) == 1 and earlier.is_of(block, evidence):
-                waiting.append(earlier)
-            else:
-                waiting.append(self._analyse(blocks, block, evidence, talkers))
+            if len(talkers) == 2 and waiting:
+                later = block.first_frame - waiting[-1].block.first_frame
+                evidence = in_order_of(waiting[-1].observations, later, evidence)
+            waiting.append(self.analyse(block, evidence, talkers, search.tokens))
 
             # The maximum over M and S
             search.advance(waiting[-1].scorers, waiting[-1].segregations, block.is_last)
@@ -154,22 +138,33 @@ class Pipeline:
             while len(waiting) > (0 if block.is_last else 1):
                 yield explain_block(waiting.popleft(), talkers, search.settle())
 
-    @cached_property
-    def _by_speaker(self) -> dict[str, "Pipeline"]:
-        return {one.acoustic.model.speaker.casefold(): replace(self, candidates=[one]) for one in self.candidates}
+    def analyse(
+        self,
+        block: Block,
+        evidence: Evidence,
+        talkers: Sequence[Talker],
+        tokens: Sequence[np.ndarray],
+        context: int | None = None,
+    ) -> Analysis:
+        """The equation's terms for one block, given where the search stands. Fragments see so much `context`."""
+        # S, first for whole voices: where the mask has two, the word models say which is whose.
+        if len(talkers) == 2:
+            evidence = assign_voices(block, evidence, talkers, tokens)
+        elif len(evidence.speech) == 2:
+            if self.grouping:
+                evidence = choose_voice(block, evidence, *talkers[0], self.prior.weights, tokens[0])
+            evidence = evidence.of_sources(lambda values: values[:1])
+        elif self.grouping and self.mask.tuned_as == "other" and evidence.depth_db is None and block.scene.shape[0]:
+            evidence = choose_removed_voice(block, evidence, *talkers[0], tokens[0])
 
-    @cached_property
-    def _second_candidates(self) -> Sequence[Talker]:
-        grammar = self.second_grammar
-        return [Talker.of(one.acoustic, grammar) for one in self.candidates] if grammar else self.candidates
-
-    def _analyse(self, blocks: Blocks, block: Block, evidence: Evidence, talkers: Sequence[Talker]) -> Analysis:
-        scene, acoustics = block.scene, [talker.acoustic for talker in talkers]  # P(X | M)
-        levels_db = evidence.levels_db(
-            scene, [acoustic.model.normalisation for acoustic in acoustics], len(talkers) > 1
-        )
+        acoustics = [talker.acoustic for talker in talkers]  # P(X | M)
+        levels_db = evidence.levels_db(block.scene, [own.model.normalisation for own in acoustics], len(talkers) > 1)
+        if context is not None and (first := block.searched.start - context) > 0:
+            evidence, levels_db = evidence.at(np.arange(first, block.scene.shape[0])), levels_db[:, first:]
+            block = block.from_frame(first)
 
         # S, and P(S | Y)
+        scene = block.scene
         fragments = self.grouping(scene, evidence, levels_db) if self.grouping else no_fragments(scene)
         segregations = self.prior(scene, evidence, fragments, block.searched)
         if self.exact:
@@ -181,4 +176,13 @@ class Pipeline:
             for k, source in enumerate(evidence.by_source())
         ]
         scorers = [acoustics[k].scorer(seen, segregations, self.exact) for k, seen in enumerate(observations)]
-        return Analysis(blocks, block, segregations, observations, scorers)
+        return Analysis(block, segregations, observations, scorers)
+
+    @cached_property
+    def _by_speaker(self) -> dict[str, "Pipeline"]:
+        return {one.acoustic.model.speaker.casefold(): replace(self, candidates=[one]) for one in self.candidates}
+
+    @cached_property
+    def _second_candidates(self) -> Sequence[Talker]:
+        grammar = self.second_grammar
+        return [Talker.free_to_leave(one.acoustic, grammar) for one in self.candidates] if grammar else self.candidates

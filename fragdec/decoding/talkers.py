@@ -32,6 +32,14 @@ class Talker(NamedTuple):
         topology = acoustic.model.topology
         return cls(acoustic, compile_graph(topology, grammar, acoustic.settings.word_penalty))
 
+    @classmethod
+    def free_to_leave(cls, acoustic: AcousticModel, grammar: Grammar) -> "Talker":
+        """A talker who may say something else than the grammar asks for, unless rejection is off."""
+        settings = acoustic.settings
+        if settings.min_confidence and settings.leaving_cost < np.inf:
+            grammar = grammar.with_exits(settings.leaving_cost, settings.stray_word_cost)
+        return cls.of(acoustic, grammar)
+
 
 def choose_talkers(firsts: Sequence[Talker], seconds: Sequence[Talker], blocks: Blocks) -> list[Talker]:
     """The pair that best explains the recording. The two lists have the same speakers, each under its own grammar.

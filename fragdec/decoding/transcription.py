@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fragdec.decoding.blocks import Block
+from fragdec.decoding.bundle import Bundle
 from fragdec.decoding.confidence.features import GarbageModel, frame_measures, garbage_model_for, word_features
 from fragdec.decoding.explanation import DecodedBlock, Explanation
 from fragdec.decoding.pipeline import Pipeline
@@ -69,13 +70,12 @@ class Transcription:
     def add(self, decoded: DecodedBlock) -> None:
         block = decoded.block
         for track, explanation, path in zip(self._tracks, decoded.explanations, decoded.paths, strict=True):
-            words = np.full(block.scene.shape[0], PAUSE)
-            words[block.searched] = _carried_on(path.arcs, track.last_word)
-            if len(words):
-                track.last_word = words[block.searched.stop - 1]
-                measures = self._measures(explanation, words)[block.searched]
+            if block.scene.shape[0]:
+                words = words_by_frame(path.arcs, track.last_word)
+                measures = self._measures(block, explanation, words)
                 track.add(path.arcs, measures, explanation.acoustic.model.topology, block.is_last)
-            track.fragments += self._boxes(block, explanation)
+                track.last_word = words[-1]
+            track.fragments += fragment_boxes(block, explanation, self._duration_s)
         self._crowded |= decoded.analysis.segregations.crowded
         self._blocks, self._frames = self._blocks + 1, self._frames + len(decoded.paths[0].arcs)
         if block.is_last:
@@ -93,23 +93,30 @@ class Transcription:
             found.append(Hypothesis(explanation.acoustic.model, moved(track.spans, first, stop), features, *about))
         return found
 
-    def _measures(self, explanation: Explanation, words: np.ndarray) -> np.ndarray:
-        if not self._verifies:
-            return np.zeros((len(words), 0), np.float32)
-        garbage = garbage_model_for(explanation)
-        phones = self._bundle.garbage_phones() if garbage in (GarbageModel.GENERAL, GarbageModel.PHONES) else None
-        return frame_measures(explanation, words, garbage, phones)
-
-    def _boxes(self, block: Block, explanation: Explanation) -> list[Fragment]:
-        fragments, centres_hz = explanation.proposal.fragments, block.scene.centres_hz.round()
-        start_s = np.maximum(fragments.start + block.first_frame, 0) / FRAMES_PER_S
-        end_s = np.minimum((fragments.stop + block.first_frame) / FRAMES_PER_S, self._duration_s)
-        own = (fragments.start >= block.searched.start) & (fragments.start < block.searched.stop) & (start_s < end_s)
-        columns = start_s, end_s, centres_hz[fragments.lowest], centres_hz[fragments.highest], explanation.labels
-        return list(map(Fragment, *(column[own].tolist() for column in columns)))
+    def _measures(self, block: Block, explanation: Explanation, words: np.ndarray) -> np.ndarray:
+        if self._verifies:
+            return searched_measures(self._bundle, block, explanation, words)
+        return np.zeros((len(words), 0), np.float32)
 
 
-def _carried_on(arcs: np.ndarray, before: int) -> np.ndarray:
+def searched_measures(bundle: Bundle, block: Block, explanation: Explanation, words: np.ndarray) -> np.ndarray:
+    """The verifier's measures of a block's searched frames, given each one's word."""
+    garbage, padded = garbage_model_for(explanation), np.full(block.scene.shape[0], PAUSE)
+    phones = bundle.garbage_phones() if garbage in (GarbageModel.GENERAL, GarbageModel.PHONES) else None
+    padded[block.searched] = words
+    return frame_measures(explanation, padded, garbage, phones)[block.searched]
+
+
+def fragment_boxes(block: Block, explanation: Explanation, duration_s: float) -> list[Fragment]:
+    fragments, centres_hz = explanation.proposal.fragments, block.scene.centres_hz.round()
+    start_s = np.maximum(fragments.start + block.first_frame, 0) / FRAMES_PER_S
+    end_s = np.minimum((fragments.stop + block.first_frame) / FRAMES_PER_S, duration_s)
+    own = (fragments.start >= block.searched.start) & (fragments.start < block.searched.stop) & (start_s < end_s)
+    columns = start_s, end_s, centres_hz[fragments.lowest], centres_hz[fragments.highest], explanation.labels
+    return list(map(Fragment, *(column[own].tolist() for column in columns)))
+
+
+def words_by_frame(arcs: np.ndarray, before: int = PAUSE) -> np.ndarray:
     """Each frame's word, which is the latest output label."""
     is_label = arcs != EPSILON
     return np.array([before, *arcs[is_label].tolist()]).take(is_label.astype(int).cumsum())

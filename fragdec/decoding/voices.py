@@ -4,6 +4,7 @@ A mask of two voices does not say which is whose. So time is cut into slices of 
 fragment whose label gives the voices' order there, and the word models pick the labels.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple, get_args
 
@@ -66,9 +67,10 @@ class TwoVoices(NamedTuple):
     def of(cls, acoustic: AcousticModel, scene: Scene, evidence: Evidence, start: int = 0) -> "TwoVoices":
         slices = Slices.of(scene.shape[0] - start)
         observations = observe_voices(acoustic, scene, evidence, acoustic.model.normalisation)
-        # The voices show different cells, so each is weighed against the state that suits it best.
+        # The voice that is not chosen is left to silence and the garbage model. So a voice earns what its words gain
+        # over those, and an empty one earns nothing.
         scores = np.concatenate(voice_scores(acoustic, observations, start))
-        scores -= scores.max(axis=1, keepdims=True)
+        scores -= scores[:, [SILENCE]]
         return cls(slices, scores, *voice_features(scene, evidence, start + slices.schedule.start))
 
     def best_path(
@@ -80,7 +82,8 @@ class TwoVoices(NamedTuple):
         must_end: bool = True,
     ) -> BestPath:
         """The best words and voices together. The path's labels are true where the second voice is the target's."""
-        choice, swap = (weighted_sum(own, weights | {"bias": 0.0}) for own in (self.choice, self.swap))
+        weights = defaultdict(float, weights, bias=0.0)
+        choice, swap = (weighted_sum(own, weights) for own in (self.choice, self.swap))
         swap_terms = np.append(0, np.minimum(swap[1:], 0))
         table, search = SharedTable(self.scores, self.slices.rows, swap_terms[self.slices.swaps]), Search(graph, tokens)
         search.advance(table, self.slices.schedule, choice, beam)
@@ -108,10 +111,7 @@ def choose_removed_voice(
     both = evidence._replace(speech=np.stack([evidence.speech[0], removed_voice(scene, evidence.speech[0])]))
     if not has_two_voices(scene, both):
         return evidence
-    voices, count = TwoVoices.of(acoustic, scene, both, start), scene.shape[0] - start
-    # What was removed is often nearly empty, and would fit silence at no cost. It may win only by its words.
-    silence = voices.scores[:, SILENCE]
-    np.minimum(silence[count:], silence[:count], out=silence[count:])
+    voices = TwoVoices.of(acoustic, scene, both, start)
     weights, beam = bundled_weights().prior_for("general"), _WIDER * acoustic.settings.beam
     second = voices.best_path(graph, weights, beam, tokens, block.is_last).labels
     return _exchanged_in(second, block, both).of_sources(lambda values: values[:1])

@@ -3,12 +3,15 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import starmap
 
 import numpy as np
 
+from fragdec.decoding.confidence.phrases import accepted
 from fragdec.evaluation.alignment import WordErrors, count_errors
 from fragdec.evaluation.results import Item, Outcome
 from fragdec.formats.transcripts.word_maps import DIGIT_WORD_MAP, map_words
+from fragdec.formats.transcripts.words import Word
 
 Heard = Sequence[tuple[Item, Outcome]]
 
@@ -25,9 +28,8 @@ def missed_percent(heard: Heard, thresholds: Sequence[float]) -> np.ndarray:
 
 def words_a_minute(heard: Heard, thresholds: Sequence[float]) -> np.ndarray:
     """The words accepted in a minute, at each threshold. Where nothing was said, they are all false."""
-    confidences = np.array([word.confidence for _, outcome in heard for word in outcome.candidates])
     minutes = sum(item.duration_s or 0 for item, _ in heard) / 60
-    return np.array([(confidences >= threshold).sum() for threshold in thresholds]) / minutes
+    return np.array([sum(len(_kept(outcome, threshold)) for _, outcome in heard) for threshold in thresholds]) / minutes
 
 
 def labelled_confidences(heard: Heard) -> tuple[np.ndarray, np.ndarray]:
@@ -45,7 +47,7 @@ def area_under_roc(confidences: np.ndarray, said: np.ndarray) -> float:
 
 
 def _kept(outcome: Outcome, threshold: float) -> tuple[str, ...]:
-    return tuple(word.text for word in outcome.candidates if word.confidence >= threshold)
+    return tuple(word.text for word in accepted(list(starmap(Word, outcome.candidates)), threshold))
 
 
 def _were_said(item: Item, outcome: Outcome) -> Iterator[bool]:

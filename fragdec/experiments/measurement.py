@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from fragdec.corpora.strings import Speech, active_rms
+from fragdec.decoding.confidence.phrases import accepted
 from fragdec.evaluation.mask_errors import mask_measures
 from fragdec.evaluation.results import MEASURED_SNR, PURITY, Candidate, Item, Measures, Outcome, Times, errors_of
 from fragdec.evaluation.separation import a_weighted_ratio_db, signal_measures
@@ -47,7 +48,7 @@ def outcome_of(trial: Trial, hypothesis: Recognised, measured: bool) -> Outcome:
 
 def swept_outcome(words: Sequence[Word], min_confidence: float) -> Outcome:
     """An outcome that keeps the rejected words too. Without a grammar, it then serves for every threshold."""
-    kept = [word for word in words if word.confidence >= min_confidence]
+    kept = accepted(words, min_confidence)
     return Outcome(
         tuple(word.text for word in kept),
         times_s=tuple((word.start_s, word.end_s) for word in kept),

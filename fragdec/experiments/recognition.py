@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 from weakref import WeakKeyDictionary
@@ -12,6 +12,7 @@ import numpy as np
 
 from fragdec.decoder import BaseDecoder, Decoder, TwoTalkerDecoder
 from fragdec.decoding.explanation import Explanation
+from fragdec.decoding.results import decode
 from fragdec.errors import FragdecError
 from fragdec.experiments.schema.systems import LEFT_OUT_CUES, System
 from fragdec.experiments.trials import Trial
@@ -182,11 +183,8 @@ class LoadedSystem:
 
     def candidates(self, trial: Trial) -> tuple[Word, ...]:
         """One talker's words, before any is rejected."""
-        return self._keeping_all.results(self._scene(trial))[0].words
-
-    @cached_property
-    def _keeping_all(self) -> BaseDecoder:
-        return retuned(self._decoder, {"min_confidence": 0})
+        with self._decoder.open(self._scene(trial), None) as recording:
+            return decode(self._decoder.pipeline, recording, rejects=False)[0].words
 
     def _scene(self, trial: Trial) -> Scene:
         if self.system.mask_dir:  # The mask is looked up by id and remembered, so that no plug-in sees the id.

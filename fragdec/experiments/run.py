@@ -39,14 +39,21 @@ class Run:
         return path
 
     def stage(
-        self, name: str, code: Iterable[str], inputs: Iterable[Path], settings: Any, write: Callable[[Path], None]
+        self,
+        name: str,
+        code: Iterable[str],
+        inputs: Iterable[Path],
+        settings: Any,
+        write: Callable[[Path], None],
+        bundled: Path | None = None,
     ) -> Path:
         """As `cached`, for a trained file, which is too slow to make again after every change to fragdec.
 
         It depends only on its `settings`, on the files that are its `inputs`, and on the modules named in `code`.
+        A stage that `only` leaves out gives its `bundled` file, which by default has the same name.
         """
-        if self.only and Path(name).stem not in self.only and (BUNDLED / name).exists():
-            return BUNDLED / name
+        if self.only and Path(name).stem not in self.only and (bundled := bundled or BUNDLED / name).exists():
+            return bundled
         made_by = code_digest(f"fragdec.{module}" for module in code)
         key = plain_digest(self.seed, self.without, made_by, list(map(file_digest, inputs)), settings)
         if not (path := self.cache.folder / f"{key}-{name}").exists():

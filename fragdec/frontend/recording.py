@@ -17,14 +17,6 @@ from fragdec.frontend.scene import OracleScene, Scene
 Audio = str | os.PathLike[str] | np.ndarray | Scene | Utterance
 
 
-class Excerpt(NamedTuple):
-    """The frames of a recording that are searched. All from `first_frame` to the recording's end is their context."""
-
-    first_frame: int
-    start: int
-    stop: int
-
-
 class Recording(NamedTuple):
     """Audio of any length, which is read a stretch at a time."""
 
@@ -35,7 +27,6 @@ class Recording(NamedTuple):
     read: Callable[[int, int], np.ndarray]
     speaker: str = ""
     given: Scene | None = None  # If it came as a Scene, whose analyses may have been made already.
-    excerpt: Excerpt | None = None  # If only a part is to be decoded. Times still count from the recording's start.
 
     @property
     def duration_s(self) -> float:

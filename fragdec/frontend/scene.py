@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -14,12 +15,13 @@ from fragdec.frontend.cues.microphones import MicrophoneDifferences, are_two_mic
 from fragdec.frontend.cues.periodicity import Periodicity, track_pitches
 from fragdec.frontend.decibels import to_db
 from fragdec.frontend.gammatone import Filtered, filter_samples
-from fragdec.frontend.grid import FrontEnd, frame_times_s
+from fragdec.frontend.grid import FRAMES_PER_S, FrontEnd, frame_times_s
 from fragdec.frontend.mel import mel_power
 from fragdec.frontend.waveform import mono_at_rate
 from fragdec.runtime.stages import stage
 
 _LARGEST_CHANGE_DB = 30.0
+_BY_FRAME = "power", "ratemap", "floor_db", "reference_db"
 
 
 class Scene:
@@ -181,7 +183,8 @@ class Scene:
         if (count := self.microphone_count) != 2:
             raise FragdecError(f"the differences between microphones need audio with 2 channels, and this has {count}")
         sides = [mono_at_rate(own, self.sample_rate, self.front_end.sample_rate) for own in self.samples.T]
-        return _read_only(np.stack(sides, axis=1))
+        # A stream's Scene is joined from pieces, so its waveform may be a sample longer or shorter.
+        return _read_only(np.stack(sides, axis=1).take(np.arange(len(self.waveform)), axis=0, mode="clip"))
 
     @cached_property
     @stage("cues")
@@ -193,6 +196,24 @@ class Scene:
     @stage("front end")
     def _filtered(self) -> Filtered:
         return filter_samples(self.waveform, self.front_end)
+
+
+def scene_like(scene: Scene, samples: np.ndarray, waveform: np.ndarray, **analyses: Any) -> Scene:
+    """A Scene of other audio from the same source, some of whose `analyses` have been made already."""
+    other, known = object.__new__(Scene), analyses | {"samples": samples, "waveform": waveform}
+    vars(other).update({name: vars(scene)[name] for name in ("id", "speaker", "sample_rate", "front_end")})
+    vars(other).update({name: _read_only(own) if isinstance(own, np.ndarray) else own for name, own in known.items()})
+    vars(other).update(shape=(len(waveform) // scene.front_end.hop, scene.front_end.channels))
+    return other
+
+
+def scene_from(scene: Scene, frame: int) -> Scene:
+    """The rest of a Scene. Its floor, its reference and its pitch are still those that the whole gave."""
+    known: dict[str, Any] = {name: getattr(scene, name)[frame:] for name in _BY_FRAME}
+    if "periodicity" in vars(scene):
+        known["periodicity"] = Periodicity(*(_read_only(own[:, frame:].copy()) for own in scene.periodicity))
+    samples = scene.samples[round(frame * scene.sample_rate / FRAMES_PER_S) :]
+    return scene_like(scene, samples, scene.waveform[frame * scene.front_end.hop :], **known)
 
 
 class OracleScene(Scene):

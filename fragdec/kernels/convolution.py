@@ -63,17 +63,23 @@ def pack_layer(weights: np.ndarray, bias: np.ndarray, input_step: float | None =
 
 
 def convolve(
-    layer: Layer, source: np.ndarray, limits: tuple[float, float], dilation: int = 1, residual: bool = False
+    layer: Layer,
+    source: np.ndarray,
+    limits: tuple[float, float],
+    dilation: int = 1,
+    residual: bool = False,
+    start: int = 0,
 ) -> np.ndarray:
     """`max(bias + sum_k source[t + (k - taps // 2) * dilation] @ weights[k], limits[0])`, at most `limits[1]`.
 
     With a negative `dilation` the convolution is causal: its taps are as far apart, and the last one is at `t`.
     `source` is float32, and zero past its ends. A `residual` layer adds to `source` itself, before the upper limit.
+    The rows before `start` are only read, and are not returned.
     """
     target = source if residual else np.empty((len(source), len(layer.bias)), np.float32)
     run = _winograd if layer.weights.shape[1] == _PRODUCTS else _convolve
-    run(layer, source, abs(dilation), max(-dilation, 0), target, limits, residual)
-    return target
+    run(layer, source, abs(dilation), max(-dilation, 0), start, target, limits, residual)
+    return target[start:]
 
 
 @kernel
@@ -82,6 +88,7 @@ def _convolve(
     source: np.ndarray,
     dilation: int,
     lag: int,
+    start: int,
     target: np.ndarray,
     limits: tuple[float, float],
     residual: bool,
@@ -89,11 +96,11 @@ def _convolve(
     blocks, taps, words, _, per_word = layer.weights.shape
     operands = np.empty((len(source) + (taps - 1) * dilation + ROWS, words * per_word), layer.weights.dtype)
     tile = np.empty((ROWS, COLUMNS), np.float32)
-    for row in range(len(operands)):
+    for row in range(start, len(operands)):
         for i in range(0, operands.shape[1], LANES):
             value = _input(layer, source, row - taps // 2 * dilation - lag, i)
             store_rounded(operands, (row, i), value + layer.input_offset)
-    for first in range(0, len(source), _STRETCH):
+    for first in range(start, len(source), _STRETCH):
         for block in range(blocks):
             for t in range(first, min(first + _STRETCH, len(source)), ROWS):
                 multiply(layer.weights, block, operands, t, dilation, tile, 0, 0)
@@ -108,6 +115,7 @@ def _winograd(
     source: np.ndarray,
     dilation: int,
     lag: int,
+    start: int,
     target: np.ndarray,
     limits: tuple[float, float],
     residual: bool,
@@ -116,9 +124,9 @@ def _winograd(
     blocks, _, words, _, per_word = layer.weights.shape
     weights, count = layer.weights.reshape(blocks * _PRODUCTS, 1, words, COLUMNS, per_word), 0
     starts, stretch = np.empty(len(source), np.int64), _STRETCH // _OUTPUTS
-    for t in range(len(source)):
+    for t in range(start, len(source)):
         starts[count] = t
-        count += t // dilation % _OUTPUTS == 0
+        count += (t - start) // dilation % _OUTPUTS == 0
     operands = np.empty((_PRODUCTS * count + ROWS, words * per_word), layer.weights.dtype)
     sums = np.empty((_PRODUCTS * stretch, COLUMNS), np.float32)
     for group in range(count):

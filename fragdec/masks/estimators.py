@@ -45,7 +45,9 @@ class MaskEstimator:
         """The evidence for each talker. A network of two voices gives both even for one talker, the louder first."""
         if not scene.shape[0]:
             return Evidence(np.ones((self.sources, *scene.shape), np.float32))
-        estimate = self.function(scene)
+        return self.as_evidence(scene, self.function(scene))
+
+    def as_evidence(self, scene: Scene, estimate: Any) -> Evidence:
         evidence = estimate if self._is_network else checked_evidence(estimate, scene.shape, self.sources)
         if len(evidence.speech) > self.sources:
             return louder_first(scene, evidence)

@@ -14,6 +14,7 @@ from fragdec.models.lexicon import ARPABET
 from fragdec.runtime.stages import stage
 
 WORD_CLASSES = ("nobody", "other speech", *sorted(DIGITS))  # Who is talking in the foreground, and saying what.
+NOBODY, OTHER_SPEECH = 0, 1
 PHONE_CLASSES = ("silence", *sorted(ARPABET))  # Stored networks depend on this order.
 
 
@@ -38,7 +39,7 @@ class Evidence(NamedTuple):
             imputes it.
         links: Each cell's affinity with the one before it and the one below, (2, frames, channels), as the log odds
             that they share a source. By default they come from the cues.
-        words: The log posteriors of WORD_CLASSES, (frames, classes), which only the verifier reads.
+        words: The log posteriors of WORD_CLASSES, (frames, classes), for the garbage model and the verifier.
         phones: Likewise those of the English phones. Only the bundled networks give them.
         states: A network's posteriors over the states of the bundled models, which the search adds to their scores.
     """
@@ -76,6 +77,11 @@ class Evidence(NamedTuple):
             return result
 
         return self.of_sources(swapped) if len(crossed) else self
+
+    def is_spoken(self, least: float) -> np.ndarray | None:
+        """(frames,), whether a network gives any speech at `least` this chance. Other masks do not say."""
+        posteriors = self.phones if self.words is None else self.words[None]
+        return None if posteriors is None else posteriors[..., NOBODY].min(axis=0) < np.log1p(-least)
 
     def gains(self, mask: np.ndarray) -> np.ndarray:
         """Wiener gains: the share of each cell's power that is expected to be speech, under `mask` and the depths."""

@@ -26,6 +26,7 @@ DEPTH_UNIT_DB = 15.0
 HIDDEN_STEP = 0.1  # In a bounded network, the hidden values fit 8 bits in these steps.
 HIDDEN_BOUND = MOST_STEPS * HIDDEN_STEP
 HEAD_CLASSES = {1: WORD_CLASSES, 2: PHONE_CLASSES}  # By the number of voices.
+_FEWEST_CELLS, _SURE_LOGIT = 0.002, 16.0
 _UNLIMITED = (-np.inf, np.inf)
 
 Layer = tuple[np.ndarray, np.ndarray]  # Weights of (taps, inputs, outputs), and a bias.
@@ -63,6 +64,22 @@ class Stack(NamedTuple):
             raise ValueError("the network's layers do not fit together")
         if width % 32 or not all(type(dilation) is int and 0 < abs(dilation) <= 256 for dilation in self.dilations):
             raise ValueError("the network's width or dilations are out of range")
+
+
+class Past:
+    """The latest inputs of each of a network's layers, so that a stream need not work them out again."""
+
+    def __init__(self) -> None:
+        self._inputs: dict[object, np.ndarray] = {}
+
+    def before(self, rows: np.ndarray, layer: object, reach: int) -> np.ndarray:
+        """A layer's new input `rows`, after as many earlier ones as it can `reach`."""
+        self._inputs[layer] = np.concatenate([self._inputs.get(layer, rows[:0])[-reach:], rows])
+        return self._inputs[layer].copy()
+
+    def drop(self, frame_count: int) -> None:
+        """Forget the latest frames, which are about to be given again."""
+        self._inputs = {layer: rows[: len(rows) - frame_count // STRIDE] for layer, rows in self._inputs.items()}
 
 
 def padded_outputs(count: int) -> int:
@@ -104,50 +121,64 @@ class Network:
         return [*self.trunk.layers, *(self.head.layers if self.head else ())]
 
     def __call__(self, scene: Scene) -> Evidence:
-        heard, places = scene.on(FRONT_END), self._places
-        raw, logits = self.outputs(network_inputs(heard, self.voices, self.bounded))
-        outputs = raw if heard is scene else regrid_channels(raw, FRONT_END.centres_hz, scene.centres_hz)
-        speech, depth_db = softmax(outputs[places.log_odds]), DEPTH_UNIT_DB * softplus(outputs[places.depths])
-        classes, states = (None, None) if logits is None else self._posteriors(logits, scene.shape[0])
-        evidence = Evidence(speech, depth_db, outputs[places.affinities], states=states)
-        if self.voices == 1:
-            return evidence._replace(words=None if classes is None else classes[0])
-        # The inputs are relative to the loudest sound nearby, so they cannot show a long stretch of digital silence.
-        masks, silent = speech if heard is scene else softmax(raw[places.log_odds]), scene.ratemap < SILENT_DB + 1
-        if silent.any():
-            speech, depth_db = np.where(silent, 0, speech), np.where(silent, RANGE_DB, depth_db)
-        evidence = evidence._replace(speech=speech, depth_db=depth_db, phones=classes)
-        return evidence.exchanged(crossed_frames(heard, masks, raw[places.embedding][0]))
+        heard = scene.on(FRONT_END)
+        return self.evidence(scene, heard, *self.outputs(network_inputs(heard, self.voices, self.bounded)))
 
-    def outputs(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-        """The forward pass: (outputs, frames, channels), and the head's logits, (voices, pairs of frames, classes)."""
+    def outputs(self, inputs: np.ndarray, past: Past | None = None) -> tuple[np.ndarray, np.ndarray | None]:
+        """The forward pass: (outputs, frames, channels), and the head's log posteriors, (voices, pairs, classes).
+
+        With a `past`, the inputs go on from those of the calls before.
+        """
         frame_count, bound = len(inputs), HIDDEN_BOUND if self.bounded else np.inf
         pairs = np.concatenate([inputs, *[inputs[-1:]] * (-frame_count % STRIDE)], dtype=np.float32)
 
-        def rest_of(packed: Sequence[Any], dilations: Sequence[int], hidden: np.ndarray) -> np.ndarray:
-            for layer, dilation in zip(packed[1:-1], dilations, strict=True):
-                convolve(layer, hidden, (0.0, bound), dilation, residual=True)
-            return convolve(packed[-1], hidden, _UNLIMITED)
+        def rest_of(packed: Sequence[Any], dilations: Sequence[int], hidden: np.ndarray, name: int) -> np.ndarray:
+            for k, (layer, dilation) in enumerate(zip(packed[1:-1], dilations, strict=True)):
+                source = past.before(hidden, (name, k), max(dilation, -2 * dilation)) if past else hidden
+                hidden = convolve(layer, source, (0.0, bound), dilation, True, len(source) - len(hidden))
+            return hidden
 
         hidden = convolve(self._packed_trunk[0], pairs.reshape(-1, STRIDE * inputs.shape[1]), (-bound, bound))
-        by_frame = rest_of(self._packed_trunk, self.trunk.dilations, hidden)
+        hidden = rest_of(self._packed_trunk, self.trunk.dilations, hidden, -1)
+        by_frame = convolve(self._packed_trunk[-1], hidden, _UNLIMITED)
         by_frame = by_frame.reshape(-1, self._places.size, FRONT_END.channels)
         cells = np.ascontiguousarray(by_frame[:frame_count].transpose(1, 0, 2))
         if not self.head:
             return cells, None
-        starts = np.hsplit(convolve(self._packed_head[0], hidden, (0.0, bound)), self._passes)
-        passes = [rest_of(self._packed_head, self.head.dilations, np.ascontiguousarray(own)) for own in starts]
-        count, each = self._edges[-1], self.voices // self._passes
-        return cells, np.stack([own[:, k * count : (k + 1) * count] for own in passes for k in range(each)])
+        logits, count = [], self._edges[-1]
+        for k, start in enumerate(np.hsplit(convolve(self._packed_head[0], hidden, (0.0, bound)), self._passes)):
+            if k and not past and (cells[k] > np.maximum(cells[0], 0)).mean() < _FEWEST_CELLS:  # Nobody is there.
+                own = np.zeros((len(start), count), np.float32)
+                own[:, self._edges[:-1]] = _SURE_LOGIT
+            else:
+                own = rest_of(self._packed_head, self.head.dilations, np.ascontiguousarray(start), k)
+                own = convolve(self._packed_head[-1], own, _UNLIMITED)
+            logits += [own[:, j * count : (j + 1) * count] for j in range(self.voices // self._passes)]
+        parts = np.split(np.stack(logits), self._edges[1:-1], axis=2)
+        return cells, np.concatenate([log_softmax(own) for own in parts], axis=2)
 
-    def _posteriors(self, logits: np.ndarray, frame_count: int) -> tuple[np.ndarray, StatePosteriors | None]:
-        classes, *states = (log_softmax(own) for own in np.split(logits, self._edges[1:-1], axis=2))
-        pairs = np.arange(frame_count) // STRIDE
-        if not states:
-            return classes[:, pairs], None
-        rows = pairs + logits.shape[1] * np.arange(self.voices)[:, None]
-        table = np.concatenate(states, axis=2).reshape(-1, len(self.log_priors))
-        return classes[:, pairs], StatePosteriors(self.states, self.log_priors, table, rows)
+    def evidence(self, scene: Scene, heard: Scene, cells: np.ndarray, log_posteriors: np.ndarray | None) -> Evidence:
+        """What the `outputs` for `heard`, which is the scene on the network's front end, say about the scene."""
+        places = self._places
+        outputs = cells if heard is scene else regrid_channels(cells, FRONT_END.centres_hz, scene.centres_hz)
+        speech, depth_db = softmax(outputs[places.log_odds]), DEPTH_UNIT_DB * softplus(outputs[places.depths])
+        classes, states = (None, None) if log_posteriors is None else self._by_frame(log_posteriors, scene.shape[0])
+        evidence = Evidence(speech, depth_db, outputs[places.affinities], states=states)
+        if self.voices == 1:
+            return evidence._replace(words=None if classes is None else classes[0])
+        # The inputs are relative to the loudest sound nearby, so they cannot show a long stretch of digital silence.
+        masks, silent = speech if heard is scene else softmax(cells[places.log_odds]), scene.ratemap < SILENT_DB + 1
+        if silent.any():
+            speech, depth_db = np.where(silent, 0, speech), np.where(silent, RANGE_DB, depth_db)
+        evidence = evidence._replace(speech=speech, depth_db=depth_db, phones=classes)
+        return evidence.exchanged(crossed_frames(heard, masks, cells[places.embedding][0]))
+
+    def _by_frame(self, log_posteriors: np.ndarray, frame_count: int) -> tuple[np.ndarray, StatePosteriors | None]:
+        pairs, first = np.arange(frame_count) // STRIDE, self._edges[1]
+        rows = pairs + log_posteriors.shape[1] * np.arange(self.voices)[:, None]
+        table = log_posteriors.reshape(-1, log_posteriors.shape[2])[:, first:]
+        states = StatePosteriors(self.states, self.log_priors, table, rows) if self.states else None
+        return log_posteriors[:, pairs, :first], states
 
     def save(self, path: Path) -> None:
         """Write it as a .npz file, with its weights in 8 bits and a step for each output."""

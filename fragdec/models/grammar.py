@@ -76,6 +76,16 @@ class Grammar:
             )
         return replace(self, arcs=arcs, rules=rules)
 
+    def with_exits(self, cost: float, word_cost: float) -> "Grammar":
+        """A copy that also takes other strings of its words: any node leads, at `cost`, to a loop of them all."""
+        words, loop = dict.fromkeys(arc.word for arc in self.arcs), self.node_count
+        for node in self.final_log_weights.keys() & {arc.target for arc in self.arcs if arc.source == arc.target}:
+            if all(node in self._targets.get((source, word), ()) for word in words for source in (0, node)):
+                return replace(self, final_log_weights={0: -cost} | self.final_log_weights)  # It is a loop already.
+        exits = (Arc(node, loop, NO_WORD, -cost) for node in range(loop))
+        arcs = *self.arcs, *exits, *(Arc(loop, loop, word, -word_cost) for word in words)
+        return Grammar(arcs, self.final_log_weights | {loop: 0.0})
+
     @cached_property
     def _targets(self) -> dict[tuple[int, str], list[int]]:
         targets: dict[tuple[int, str], list[int]] = {}

@@ -5,6 +5,7 @@ the better survives. With an infinite beam, the result is the best path under th
 frames were divided among the calls to `advance`. With no fragments, this is ordinary Viterbi.
 """
 
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -70,6 +71,12 @@ class Search:
         log_odds = np.zeros(len(schedule.start)) if log_odds is None else np.ascontiguousarray(log_odds, float)
         self._steps.append(self._run(scorer, schedule, log_odds, frames, float(beam)))
         self._pruned |= beam < np.inf
+
+    def copy(self) -> "Search":
+        """A search that goes on from here, and leaves this one as it is."""
+        other = copy(self)
+        other._steps = list(self._steps)
+        return other
 
     def best_path(self) -> BestPath:
         """Trace the best token back through the frames that are not settled. It need not be in a final state."""

@@ -6,6 +6,7 @@ scenes that no labelling can put right do not drown the others.
 """
 
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from fragdec.acoustic.exact import ScoreTable
 from fragdec.acoustic.fast import all_scores
 from fragdec.decoding.pipeline import Pipeline
+from fragdec.decoding.talkers import Talker
 from fragdec.decoding.voices import TwoVoices
 from fragdec.fragments.features import fragment_features
 from fragdec.fragments.voices import has_two_voices
@@ -22,16 +24,31 @@ from fragdec.masks.cue_features import Features, weighted_sum
 from fragdec.masks.weights import Weights
 from fragdec.models.grammar import word_sequence
 from fragdec.models.topology import SILENCE
-from fragdec.search.graph import Graph, compile_graph, word_spans
+from fragdec.search.graph import Graph, word_spans
 from fragdec.search.viterbi import BestPath, viterbi
 
 _EPOCHS, _BATCH, _RATE = 3, 16, 0.05
 _PUSH = 1.5  # Nats for each frame of a wrong word.
+_BEAM = 200.0
+# The choice of voice starts from these: the louder voice is a little likelier, and a swap is dear.
+FIRST_VOICE_WEIGHTS = {"second": -0.2, "far under the other": 1.0, "swap": -10.0, "masks differ": -15.0}
+
+
+class Said(NamedTuple):
+    """A training scene, the words in it, and the pipeline that decodes it."""
+
+    pipeline: Pipeline
+    scene: Scene
+    words: Sequence[str]
+
+    def with_weights(self, weights: Weights) -> "Said":
+        return self._replace(pipeline=replace(self.pipeline, prior=replace(self.pipeline.prior, weights=weights)))
 
 
 class Case(NamedTuple):
     """A training scene whose likelihoods are all known, so that searching it again costs little."""
 
+    talker: Talker
     scores: np.ndarray  # (rows, model states)
     frames: np.ndarray  # (rows,)
     words: Sequence[str]
@@ -47,7 +64,7 @@ class Case(NamedTuple):
 def fragment_case(pipeline: Pipeline, scene: Scene, words: Sequence[str]) -> Case | None:
     """The case for the search over fragments, or None if no fragment is in doubt."""
     with open_recording(scene) as recording:
-        _, block, segregations, (seen,), (scorer,) = next(pipeline.run(recording))[0]
+        block, segregations, (seen,), (scorer,) = next(pipeline.run(recording))[0]
     (fragments, _, searched), schedule, settings = seen.proposal, segregations.schedule, pipeline.settings
     if not searched.any():
         return None
@@ -56,11 +73,12 @@ def fragment_case(pipeline: Pipeline, scene: Scene, words: Sequence[str]) -> Cas
 
     def search(graph: Graph, scores: np.ndarray, weights: Weights) -> BestPath:
         as_speech = settings.prior_weight * weighted_sum(features, weights) + bonus
-        return viterbi(graph, ScoreTable(scores), schedule, as_speech[searched])
+        return viterbi(graph, ScoreTable(scores), schedule, as_speech[searched], _BEAM)
 
     frames = np.arange(schedule.frame_count).repeat(np.diff(schedule.first_row))
     terms = [features | {"bias": np.ones(len(fragments))}]
-    return Case(all_scores(scorer), frames, words, search, terms, lambda labels: [searched.nonzero()[0][labels]])
+    talker, rows = pipeline.candidates[0], searched.nonzero()[0]
+    return Case(talker, all_scores(scorer), frames, words, search, terms, lambda labels: [rows[labels]])
 
 
 def voice_case(pipeline: Pipeline, scene: Scene, words: Sequence[str]) -> Case | None:
@@ -69,27 +87,26 @@ def voice_case(pipeline: Pipeline, scene: Scene, words: Sequence[str]) -> Case |
     if len(evidence.speech) == 1 or not has_two_voices(scene, evidence):
         return None
     voices = TwoVoices.of(pipeline.candidates[0].acoustic, scene, evidence)
-    voices = voices._replace(scores=voices.scores.astype(np.float32))
     return Case(
+        pipeline.candidates[0],
         voices.scores,
         np.tile(np.arange(scene.shape[0]), 2),
         words,
-        lambda graph, scores, weights: voices._replace(scores=scores).best_path(graph, weights),
+        lambda graph, scores, weights: voices._replace(scores=scores).best_path(graph, weights, _BEAM),
         [voices.choice, voices.swap],
         lambda labels: [labels, np.diff(labels, prepend=labels[0])],
     )
 
 
-def train_through_search(
-    pipeline: Pipeline, cases: Sequence[Case], weights: Weights, seed: int, without: Collection[str] = ()
-) -> Weights:
+def train_through_search(cases: Sequence[Case], weights: Weights, seed: int, without: Collection[str] = ()) -> Weights:
     """Train P(S | Y) on the cases, starting from `weights`. The features in `without` get a weight of 0."""
-    free, rng = pipeline.candidates[0].graph, np.random.default_rng(seed)
-    names, wrong = [name for own in cases[0].terms for name in own], [_wrong(pipeline, one, weights) for one in cases]
+    rng, names = np.random.default_rng(seed), [name for own in cases[0].terms for name in own]
+    weights = dict.fromkeys(names, 0.0) | weights
+    wrong = [_wrong(one, weights) for one in cases]
 
     def gradient(index: int, now: Weights) -> np.ndarray:
-        case, scores = cases[index], cases[index].scores.astype(float)
-        pushed = case.search(free, scores - _PUSH * wrong[index][case.frames], now)
+        case, scores, free = cases[index], cases[index].scores, cases[index].talker.graph
+        pushed = case.search(free, scores - np.float32(_PUSH) * wrong[index][case.frames], now)
         return case.features(pushed) - case.features(case.search(free, scores, now))
 
     kept = np.array([name not in without for name in names])
@@ -105,11 +122,11 @@ def train_through_search(
     return weights | dict(zip(names, np.mean(history[len(history) // 2 :], axis=0).round(4).tolist(), strict=True))
 
 
-def _wrong(pipeline: Pipeline, case: Case, weights: Weights) -> np.ndarray:
+def _wrong(case: Case, weights: Weights) -> np.ndarray:
     """(frames, model states): those that are not of the word which the forced decode has there."""
-    topology = pipeline.candidates[0].acoustic.model.topology
-    graph = compile_graph(topology, word_sequence(case.words), pipeline.settings.word_penalty)
-    forced = case.search(graph, case.scores.astype(float), weights)
+    acoustic = case.talker.acoustic
+    topology, graph = acoustic.model.topology, Talker.of(acoustic, word_sequence(case.words)).graph
+    forced = case.search(graph, case.scores, weights)
     wrong = np.ones((len(forced.states), case.scores.shape[1]), bool)
     wrong[graph.model_state[forced.states] == SILENCE, SILENCE] = False
     for word, start, stop in word_spans(topology.words, forced.arcs):

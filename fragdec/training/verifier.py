@@ -1,4 +1,4 @@
-"""Fit the verifier on the train split, and calibrate it on dev. It must serve any model under any mask or grammar."""
+"""Fit the verifier on speakers whom no model has heard, and calibrate it on dev. It serves any model and mask."""
 
 import warnings
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,7 @@ import numpy as np
 
 from fragdec.corpora.strings import seeded
 from fragdec.decoder import BaseDecoder, Decoder, TwoTalkerDecoder
-from fragdec.decoding.confidence.features import GarbageModel, without_garbage_model
+from fragdec.decoding.confidence.features import GarbageModel, without_phone_models
 from fragdec.decoding.confidence.phones import Phones
 from fragdec.decoding.confidence.verifier import Perceptron, Verifier, standardised
 from fragdec.decoding.transcription import Transcription
@@ -27,30 +27,32 @@ from fragdec.runtime.progress import track
 from fragdec.runtime.workers import ALONE, Workers
 from fragdec.search.graph import Span
 from fragdec.training.simulation.scene_material import SceneMaterial
-from fragdec.training.simulation.scenes import SceneMaker
+from fragdec.training.simulation.scenes import SceneMaker, through_a_channel
 from fragdec.training.simulation.training_scene import TrainingScene
-from fragdec.training.small_models import sentence_scene, small_digit_model, small_word_model, typed_model
+from fragdec.training.simulation.typed_scenes import TypedScenes
+from fragdec.training.small_models import small_digit_model, small_word_model
 
 # Shares of the scenes, by the model and the mask that decode them.
 _SYSTEMS = {
-    ("digits", "learned"): 0.39,
-    ("small", "learned"): 0.06,
-    ("typed", "general"): 0.14,
-    ("words", "general"): 0.07,
-    ("small", "general"): 0.05,
+    ("digits", "learned"): 0.33,
+    ("small", "learned"): 0.04,
+    ("typed", "general"): 0.3,
+    ("words", "general"): 0.05,
+    ("small", "general"): 0.03,
     ("digits", "general"): 0.03,
-    ("digits", "cues"): 0.06,
-    ("small", "cues"): 0.05,
-    ("words", "cues"): 0.04,
+    ("digits", "cues"): 0.05,
+    ("small", "cues"): 0.03,
+    ("words", "cues"): 0.03,
     ("typed", "cues"): 0.02,
-    ("digits", "oracle"): 0.02,
-    ("digits", "soft"): 0.015,
-    ("digits", "none"): 0.02,
-    ("digits", "two talkers"): 0.035,
+    ("typed", "none"): 0.02,
+    ("digits", "oracle"): 0.015,
+    ("digits", "soft"): 0.01,
+    ("digits", "none"): 0.015,
+    ("digits", "two talkers"): 0.03,
 }
 _MOST_WORD_MODELS = 5
 _FIXED_SHARE, _FORCED_SHARE, _SILENT_SHARE, _SENTENCE_SHARE = 0.2, 0.06, 0.005, 0.1
-_TYPED_SENTENCE_SHARE = 0.25
+_TELEPHONE_SHARE = 0.15  # Beyond those that the scenes have already.
 _NO_SPEECH_SHARE, _NO_SPEECH = 0.05, ("music", "music", "tones", "recorded", "hiss")
 _UNITS, _MEMBERS, _EPOCHS, _WEIGHT_DECAY = 16, 2, 20, 0.3
 
@@ -71,24 +73,24 @@ class LabelledWords(NamedTuple):
 
 
 def train_verifier(
-    parts: Parts, train: SceneMaterial, dev: SceneMaterial, scenes: int, seed: int, workers: Workers = ALONE
+    parts: Parts, materials: Sequence[SceneMaterial], scenes: int, seed: int, workers: Workers = ALONE
 ) -> Verifier:
-    """Decode so many `scenes` of train, and a quarter as many of dev, and fit the verifier to their words."""
-    models = small_models(parts, train, seed, 1 + min(scenes // 4000, _MOST_WORD_MODELS - 1))
-    labelled = (label_words(parts, models, *own, seed, workers) for own in [(train, scenes), (dev, scenes // 4)])
+    """Decode so many `scenes` of unseen speakers, and a quarter as many of dev, and fit the verifier to their words.
+
+    The `materials` are those that small models are trained on, the unseen speakers' and dev's.
+    """
+    heard, unseen, dev = materials
+    models = small_models(parts, heard, seed, 1 + min(scenes // 4000, _MOST_WORD_MODELS - 1))
+    labelled = (label_words(parts, models, *own, seed, workers) for own in [(unseen, scenes), (dev, scenes // 4)])
     return fit_verifier(next(labelled), next(labelled), seed)
 
 
 def small_models(parts: Parts, material: SceneMaterial, seed: int, count: int) -> dict[str, list[Model]]:
-    """Models such as users have, by kind: `count` of other words, twice as many of digits, and more of typed words."""
+    """Models such as users have, by kind: `count` of other words, twice as many of digits, and the bundled ones."""
     rngs = (seeded(seed, "small model", k) for k in track(range(3 * count), "Training small models", 3 * count))
     small = [small_digit_model(material.digits.cut, next(rngs)) for _ in range(2 * count)]
-    return {
-        "digits": [parts.model],
-        "small": small,
-        "words": [small_word_model(material.sentences, rng) for rng in rngs],
-        "typed": [typed_model(parts.phones, parts.lexicon, material, seeded(seed, k)) for k in range(8 * count)],
-    }
+    words = [small_word_model(material.sentences, rng) for rng in rngs]
+    return {"digits": [parts.model], "small": small, "words": words, "typed": [parts.phones]}
 
 
 def label_words(
@@ -107,17 +109,22 @@ class _Labeller:
     def __init__(self, parts: Parts, models: dict[str, list[Model]], material: SceneMaterial, seed: int):
         self._parts, self._models, self._seed = parts, models, seed
         self._maker, self._phones = SceneMaker(parts.model, material, seed + 7), Phones(parts.phones)
-        self._decoder = cache(self._make_decoder)
+        self._decoder = cache(self._forcing_decoder)
+        self._typed = TypedScenes(self._maker)
 
     def __call__(self, index: int) -> list[tuple[GarbageModel, LabelledWords]]:
         rng = seeded(self._seed, "verifier", index)
         kind, mask = list(_SYSTEMS)[rng.choice(len(_SYSTEMS), p=list(_SYSTEMS.values()))]
         model = self._models[kind][rng.integers(len(self._models[kind]))]
-        scene = self._scene(index, kind, mask, model, rng)
-        is_forced = kind != "words" and rng.random() < (_FORCED_SHARE if scene.speech.any() else 0.5)
-        pipeline = self._decoder(
-            model, mask, rng.random() < _FIXED_SHARE, int(rng.choice([1, 3, 6])) * is_forced
-        ).pipeline
+        is_fixed = rng.random() < _FIXED_SHARE
+        if kind == "typed":
+            task = self._typed.task(rng)
+            scene, model = self._no_speech(mask, rng) or task.scene, task.model(model, self._parts.lexicon)
+            pipeline = self._make_decoder(model, mask, is_fixed, task.grammar).pipeline
+        else:
+            scene = self._no_speech(mask, rng) or self._scene(index, kind, mask, model, rng)
+            is_forced = kind != "words" and rng.random() < (_FORCED_SHARE if scene.speech.any() else 0.3)
+            pipeline = self._decoder(model, mask, is_fixed, int(rng.choice([1, 3, 6])) * is_forced).pipeline
         mixture, *sources = scene.scenes(model)
         with open_recording(OracleScene(mixture, sources) if mask == "oracle" else mixture) as recording:
             bundle = pipeline.bundle._replace(garbage_phones=lambda: self._phones)
@@ -134,26 +141,33 @@ class _Labeller:
             if one.spans
         ]
 
-    def _scene(self, index: int, kind: str, mask: str, model: Model, rng: np.random.Generator) -> TrainingScene:
+    def _no_speech(self, mask: str, rng: np.random.Generator) -> TrainingScene | None:
+        """Now and then, a scene of silence or of a sound alone."""
         if rng.random() < _SILENT_SHARE:
             return TrainingScene.silent(int(rng.integers(50, 300)))
-        if rng.random() < _NO_SPEECH_SHARE * (1 if mask == "learned" else 2):
-            silent = TrainingScene.silent(int(rng.integers(150, 500)))
-            sound = self._maker.interference.draw(len(silent.noise), rng, _NO_SPEECH[rng.integers(len(_NO_SPEECH))])[1]
-            return replace(silent, noise=sound).louder(-30)
-        if kind == "typed" and rng.random() < _TYPED_SENTENCE_SHARE:
-            return sentence_scene(self._maker, model, rng, holds_words=True)
+        if rng.random() > _NO_SPEECH_SHARE * (1 if mask in ("learned", "general") else 2):
+            return None
+        silent = TrainingScene.silent(int(rng.integers(150, 500)))
+        sound = self._maker.interference.draw(len(silent.noise), rng, _NO_SPEECH[rng.integers(len(_NO_SPEECH))])[1]
+        return replace(silent, noise=sound).louder(-30)
+
+    def _scene(self, index: int, kind: str, mask: str, model: Model, rng: np.random.Generator) -> TrainingScene:
         if kind == "words" or rng.random() < _SENTENCE_SHARE:
-            return sentence_scene(self._maker, model, rng, holds_words=kind == "words" and rng.random() < 0.8)
+            return self._typed.sentence_with(model.topology.words * (kind == "words" and rng.random() < 0.8), rng)
         if mask == "two talkers" and rng.random() < 0.8:
             return _together(self._maker.scene(index), self._maker.scene(index + 1))
-        return self._maker.scene(index)
+        scene = self._maker.scene(index)
+        if rng.random() > _TELEPHONE_SHARE or scene.codec:
+            return scene
+        return through_a_channel(scene.louder(30), ["narrow"], rng).louder(-30)  # Its hiss suits speech at unit level.
 
-    def _make_decoder(self, model: Model, mask: str, fixed: bool, forced: int) -> BaseDecoder:
-        """With `forced`, its grammar asks for just so many words."""
+    def _forcing_decoder(self, model: Model, mask: str, fixed: bool, count: int) -> BaseDecoder:
+        """With a `count`, its grammar asks for just so many words."""
+        arcs = tuple(Arc(node, node + 1, word) for node in range(count) for word in model.topology.words)
+        return self._make_decoder(model, mask, fixed, Grammar(arcs, {count: 0.0}) if count else None)
+
+    def _make_decoder(self, model: Model, mask: str, fixed: bool, grammar: Grammar | None) -> BaseDecoder:
         method: Any = "fixed" if fixed or mask in ("oracle", "soft", "none") else "fragments"
-        arcs = tuple(Arc(node, node + 1, word) for node in range(forced) for word in model.topology.words)
-        grammar = Grammar(arcs, {forced: 0.0}) if forced else None
         if mask == "two talkers":
             return TwoTalkerDecoder(model, method=method, grammar=grammar)
         chosen, weights = self._parts.networks.get(mask, mask), self._parts.weights
@@ -163,20 +177,13 @@ class _Labeller:
 def fit_verifier(
     train: dict[GarbageModel, LabelledWords], dev: dict[GarbageModel, LabelledWords], seed: int
 ) -> Verifier:
-    """Fit a perceptron for each garbage model on train, and calibrate it on dev.
-
-    A garbage model knows its training speech too well, so dev weighs a perceptron that reads it against one that
-    does not.
-    """
-    perceptrons = {}
-    for garbage in (GarbageModel.NETWORK, GarbageModel.GENERAL, GarbageModel.PHONES):
-        shared = without_garbage_model(garbage, train[garbage].features.shape[1])
-        informed, blind = (_fit(train[garbage], columns, seed) for columns in (np.ones_like(shared), shared))
-        perceptrons[garbage] = _calibrated([informed, blind], dev[garbage])
-    mean, deviation, hidden_weights, *rest = _calibrated([blind], dev[garbage])
-    return Verifier(
-        perceptrons | {GarbageModel.NONE: Perceptron(mean[shared], deviation[shared], hidden_weights[shared], *rest)}
+    """Fit a perceptron for each garbage model on train, and calibrate it on dev."""
+    train, dev = (
+        own | {GarbageModel.NONE: LabelledWords(without_phone_models(features), said)}
+        for own in (train, dev)
+        for features, said in [own[GarbageModel.PHONES]]
     )
+    return Verifier({garbage: _calibrated(_fit(train[garbage], seed), dev[garbage]) for garbage in GarbageModel})
 
 
 def _together(first: TrainingScene, second: TrainingScene) -> TrainingScene:
@@ -201,39 +208,28 @@ def _were_said(heard: Sequence[Span], unclaimed: list[Span]) -> Iterator[bool]:
         yield found is not None
 
 
-def _fit(train: LabelledWords, columns: np.ndarray, seed: int) -> Perceptron:
-    """An average of perceptrons that read only the features in `columns`."""
+def _fit(train: LabelledWords, seed: int) -> Perceptron:
+    """The mean of a few perceptrons' log odds, as one wider perceptron."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.neural_network import MLPClassifier
 
     mean, deviation = train.features.mean(axis=0), train.features.std(axis=0) + 0.01
-    inputs, members = standardised(train.features, mean, deviation) * columns, []
+    inputs, members = standardised(train.features, mean, deviation), []
     for k in range(_MEMBERS):
         fitted = MLPClassifier(
             _UNITS, alpha=_WEIGHT_DECAY, learning_rate_init=0.002, max_iter=_EPOCHS, random_state=seed + k
         )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # The epochs are meant to run out.
             fitted.fit(inputs, train.said)
-        (hidden_weights, weights), (hidden_bias, bias) = fitted.coefs_, fitted.intercepts_
-        members.append(
-            Perceptron(mean, deviation, hidden_weights * columns[:, None], hidden_bias, weights[:, 0], bias[0])
-        )
-    return _weighted_sum(members, np.full(_MEMBERS, 1 / _MEMBERS), 0.0)
+        members.append((fitted.coefs_[0], fitted.intercepts_[0], fitted.coefs_[1][:, 0], fitted.intercepts_[1]))
+    hidden_weights, hidden_bias, weights, biases = map(np.hstack, zip(*members, strict=True))
+    return Perceptron(mean, deviation, hidden_weights, hidden_bias, weights / _MEMBERS, biases.mean())
 
 
-def _calibrated(parts: Sequence[Perceptron], dev: LabelledWords) -> Perceptron:
-    """Platt scaling: a weight for each part's log odds, and a bias."""
+def _calibrated(perceptron: Perceptron, dev: LabelledWords) -> Perceptron:
+    """Platt scaling: a slope for the log odds, and a bias."""
     from sklearn.linear_model import LogisticRegression
 
-    fitted = LogisticRegression().fit(np.stack([part.log_odds(dev.features) for part in parts], axis=1), dev.said)
-    return _weighted_sum(parts, fitted.coef_[0], fitted.intercept_[0])
-
-
-def _weighted_sum(parts: Sequence[Perceptron], weights: np.ndarray, bias: float) -> Perceptron:
-    """A sum of perceptrons' log odds is one wider perceptron."""
-    return parts[0]._replace(
-        hidden_weights=np.hstack([part.hidden_weights for part in parts]),
-        hidden_bias=np.hstack([part.hidden_bias for part in parts]),
-        weights=np.hstack([weight * part.weights for weight, part in zip(weights, parts, strict=True)]),
-        bias=weights @ [part.bias for part in parts] + bias,
-    )
+    fitted = LogisticRegression().fit(perceptron.log_odds(dev.features)[:, None], dev.said)
+    slope = fitted.coef_[0, 0]
+    return perceptron._replace(weights=slope * perceptron.weights, bias=slope * perceptron.bias + fitted.intercept_[0])

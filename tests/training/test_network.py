@@ -52,7 +52,7 @@ def test_a_stored_network_computes_what_pytorch_did_even_at_its_bounds(tmp_path,
     cells, logits = Network.load(tmp_path / "network.npz").outputs(inputs[0].numpy())
     with torch.no_grad():
         outputs, hidden = trained(inputs)
-        by_voice = torch.cat(trained.logits(hidden), 2).transpose(0, 1).numpy()
+        by_voice = torch.cat([own.log_softmax(2) for own in trained.logits(hidden)], 2).transpose(0, 1).numpy()
     for found, expected in ((cells, outputs[0].numpy().transpose(1, 0, 2)), (logits, by_voice)):
         assert np.std(found - expected) < 0.05 * np.std(expected)
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from fragdec import Settings
+from fragdec.decoding.talkers import Talker
 from fragdec.decoding.voices import Slices, TwoVoices
 from fragdec.models.grammar import word_loop
 from fragdec.models.topology import Topology
@@ -12,8 +13,7 @@ from fragdec.training.search_prior import Case, train_through_search
 
 TOPOLOGY = Topology({"a": 2, "b": 2}, np.full(5, 0.7))
 GRAPH = compile_graph(TOPOLOGY, word_loop("ab"), 1.0)
-TALKER = SimpleNamespace(graph=GRAPH, acoustic=SimpleNamespace(model=SimpleNamespace(topology=TOPOLOGY)))
-PIPELINE = SimpleNamespace(candidates=[TALKER], settings=Settings(word_penalty=1.0))
+TALKER = Talker(SimpleNamespace(model=SimpleNamespace(topology=TOPOLOGY), settings=Settings(word_penalty=1.0)), GRAPH)
 START = {"cue": 0.0, "chance": 0.5, "swap": -20.0}
 
 
@@ -26,6 +26,7 @@ def made_up_case(rng):
     choice = {"cue": 2 * target - 1 + rng.normal(0, 0.3, 2), "chance": rng.normal(0, 1, 2)}
     voices = TwoVoices(Slices.of(12), np.concatenate(scores), choice, {"swap": np.ones(2)})
     return Case(
+        TALKER,
         voices.scores,
         np.tile(np.arange(12), 2),
         [said[target]],
@@ -38,7 +39,7 @@ def made_up_case(rng):
 @pytest.mark.parametrize(("without", "low", "high"), [((), 0.95, 1), (("cue",), 0.3, 0.7)])
 def test_a_planted_cue_is_learnt_from_the_words_alone(without, low, high):
     rng = np.random.default_rng(0)
-    weights = train_through_search(PIPELINE, [made_up_case(rng) for _ in range(600)], START, 0, without)
+    weights = train_through_search([made_up_case(rng) for _ in range(600)], START, 0, without)
     fresh = [made_up_case(rng) for _ in range(100)]
     heard = ([span.word for span in word_spans("ab", one.search(GRAPH, one.scores, weights).arcs)] for one in fresh)
     assert low <= np.mean([words == one.words for words, one in zip(heard, fresh, strict=True)]) <= high

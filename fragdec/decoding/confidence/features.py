@@ -6,41 +6,37 @@ from enum import Enum
 
 import numpy as np
 
+from fragdec.acoustic.posteriors import has_word_posteriors, state_columns
 from fragdec.decoding.confidence.measures import sound_measures, window_means
 from fragdec.decoding.confidence.path_scores import posterior_measures, score_measures
-from fragdec.decoding.confidence.phones import Phones, phone_measures
+from fragdec.decoding.confidence.phones import Phones, phone_measures, state_measures
 from fragdec.decoding.explanation import Explanation
 from fragdec.frontend.grid import FrontEnd, frames_in
-from fragdec.masks.evidence import WORD_CLASSES
 from fragdec.models.topology import Topology
 from fragdec.search.graph import PAUSE, Span
 
 _JUST_BEFORE, _BEFORE, _AFTER = frames_in(0.4), frames_in(1.5), frames_in(0.5)  # A stream can wait no longer.
 _WINDOWS, _LENGTHS = 5, 3
+_OF_PHONE_MODELS = 2  # Measures. They come last.
 
 
 class GarbageModel(Enum):
     """The model of all other speech that the verifier weighs a word against."""
 
     NETWORK = "network"  # The head of the digits' mask network.
-    GENERAL = "general"  # The head of the general network, beside the phone models.
+    STATES = "states"  # The head of the general network, which knows the states of the model's typed words.
+    GENERAL = "general"  # For any other model, that head's phones beside the phone models.
     PHONES = "phones"  # The phone models, if they can score the model's cepstra.
     NONE = "none"
 
 
-_GARBAGE_MEASURES = {
-    GarbageModel.NETWORK: 8,
-    GarbageModel.GENERAL: 9,
-    GarbageModel.PHONES: 2,
-    GarbageModel.NONE: 0,
-}  # They come last.
-
-
 def garbage_model_for(explanation: Explanation) -> GarbageModel:
     """The best garbage model that the mask's evidence and the model's features allow."""
-    model = explanation.acoustic.model
-    if explanation.evidence.words is not None and set(WORD_CLASSES).issuperset(model.topology.words):
+    model, states = explanation.acoustic.model, explanation.evidence.states
+    if has_word_posteriors(explanation.evidence, model):
         return GarbageModel.NETWORK
+    if states and model.topology.tied is not None and state_columns(states.names, model) is not None:
+        return GarbageModel.STATES
     if not model.cepstral or model.front_end != FrontEnd():
         return GarbageModel.NONE
     return GarbageModel.PHONES if explanation.evidence.phones is None else GarbageModel.GENERAL
@@ -58,6 +54,8 @@ def frame_measures(
     parts = [scores[:, :4], sound_measures(explanation, in_word), scores[:, 4:]]
     if garbage is GarbageModel.NETWORK:
         parts.append(posterior_measures(explanation, words))
+    if garbage is GarbageModel.STATES:
+        parts.append(state_measures(explanation, in_word))
     if phones and garbage is GarbageModel.GENERAL:
         parts.append(phone_measures(explanation, in_word, phones))
     return np.concatenate(parts, axis=1, dtype=np.float32)
@@ -78,7 +76,7 @@ def word_features(measures: np.ndarray, spans: Sequence[Span], topology: Topolog
     return features
 
 
-def without_garbage_model(garbage: GarbageModel, feature_count: int) -> np.ndarray:
-    """A boolean index of the features that do not come from the garbage model."""
-    measures = np.arange((feature_count - _LENGTHS) // _WINDOWS)[::-1] >= _GARBAGE_MEASURES[garbage]
-    return np.concatenate([np.tile(measures, _WINDOWS), np.ones(_LENGTHS, bool)])
+def without_phone_models(features: np.ndarray) -> np.ndarray:
+    """The features for no garbage model, from those for the phone models."""
+    by_window = features[:, :-_LENGTHS].reshape(len(features), _WINDOWS, -1)[..., :-_OF_PHONE_MODELS]
+    return np.hstack([by_window.reshape(len(features), -1), features[:, -_LENGTHS:]])

@@ -1,4 +1,4 @@
-"""How well a path agrees with the phones that the general network hears."""
+"""How well a path agrees with the phones and the states that the general network hears."""
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -7,13 +7,17 @@ import numpy as np
 from scipy.special import softmax
 
 from fragdec.acoustic.densities import Densities, best_log_densities, pack_for_densities
-from fragdec.acoustic.posteriors import NO_PHONE, phone_classes
+from fragdec.acoustic.posteriors import NO_PHONE, network_scores, phone_classes
 from fragdec.decoding.explanation import Explanation
+from fragdec.frontend.grid import frames_in
+from fragdec.kernels.sliding import sliding_mean, sliding_min
 from fragdec.masks.evidence import PHONE_CLASSES
 from fragdec.models.model import Model
 
 _ACOUSTIC_SCALE = 0.3
 _LEAST_POSTERIOR = 1e-3
+_WORST_LAG = 12.0  # Nats.
+_PHONE, _SYLLABLE = frames_in(0.05), frames_in(0.21)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +49,33 @@ def phone_measures(explanation: Explanation, in_word: np.ndarray, phones: Phones
     log_own, speech = np.log(own + _LEAST_POSTERIOR) / 5, 1 - posteriors[:, 0]
     of_words = np.array([own, log_own, is_english * (log_own + 0.5), best, speech, np.full(len(own), is_english)])
     return np.vstack([of_words * in_word, speech * ~in_word]).T
+
+
+def state_measures(explanation: Explanation, in_word: np.ndarray) -> np.ndarray:
+    """Ten measures of each frame, from the network's posteriors of a phone model's own states.
+
+    In a word, four say how far the path's state lags the best of all English, and one how far it lags the best of the
+    model's. Then come the posterior of its phone, its logarithm and the highest posterior, and the vocabulary's size.
+    In a pause, the tenth is the posterior of speech.
+    """
+    evidence, model, frames = explanation.evidence, explanation.acoustic.model, np.arange(len(in_word))
+    scores, garbage = network_scores(evidence, model, slice(None))
+    assert scores is not None and garbage is not None and evidence.phones is not None
+    among_words = np.minimum(scores.max(axis=1) - scores[frames, explanation.states], _WORST_LAG) * in_word
+    lag = np.minimum(among_words + garbage, _WORST_LAG) * in_word
+    worst = -sliding_min(-sliding_mean(lag, _PHONE), _SYLLABLE)
+    log_own = evidence.phones[frames, _classes_of(model)[explanation.states]]
+    of_words = [lag / 5, np.minimum(lag, 2), lag > _WORST_LAG / 2, worst / 5, among_words / 5]
+    of_words += [
+        np.exp(log_own),
+        np.maximum(log_own, np.log(_LEAST_POSTERIOR)) / 5,
+        np.exp(evidence.phones.max(axis=1)),
+    ]
+    of_words += [np.full(len(frames), np.log10(len(model.topology.words)))]
+    return np.vstack([np.array(of_words) * in_word, -np.expm1(evidence.phones[:, 0]) * ~in_word]).T
+
+
+_classes_of = lru_cache(8)(phone_classes)
 
 
 @lru_cache(8)

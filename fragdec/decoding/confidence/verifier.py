@@ -10,13 +10,12 @@ import numpy as np
 from fragdec.decoding.confidence.features import GarbageModel
 from fragdec.decoding.confidence.phones import Phones
 from fragdec.formats.archive import read_archive, write_archive
-from fragdec.formats.transcripts.word_maps import DIGITS
 from fragdec.masks.evidence import sigmoid
 from fragdec.models.model import bundled_model
 from fragdec.resources import BUNDLED
 
 BUNDLED_VERIFIER = BUNDLED / "verifier.npz"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3  # Version 2 had no perceptron for states.
 _FURTHEST_DEVIATIONS = 5.0  # A model unlike any in training must not be judged by extrapolation.
 
 
@@ -46,9 +45,8 @@ class Verifier:
     perceptrons: dict[GarbageModel, Perceptron]
     provenance: dict[str, Any] = field(default_factory=dict)
 
-    def __call__(self, features: np.ndarray, garbage: GarbageModel, vocabulary: int = len(DIGITS)) -> np.ndarray:
-        """Each word's confidence. It was trained mostly on digits, so the odds rise with a larger `vocabulary`."""
-        return sigmoid(self.perceptrons[garbage].log_odds(features) + np.log(max(vocabulary / len(DIGITS), 1)))
+    def __call__(self, features: np.ndarray, garbage: GarbageModel) -> np.ndarray:
+        return sigmoid(self.perceptrons[garbage].log_odds(features))
 
     def save(self, path: Path) -> None:
         arrays = {
@@ -61,9 +59,8 @@ class Verifier:
     @classmethod
     def load(cls, path: Path = BUNDLED_VERIFIER) -> "Verifier":
         def build(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Verifier:
-            parts = {
-                garbage: [arrays[f"{garbage.value}_{name}"] for name in Perceptron._fields] for garbage in GarbageModel
-            }
+            held = (garbage for garbage in GarbageModel if f"{garbage.value}_bias" in arrays)
+            parts = {garbage: [arrays[f"{garbage.value}_{name}"] for name in Perceptron._fields] for garbage in held}
             return cls({garbage: Perceptron(*own) for garbage, own in parts.items()}, header["provenance"])
 
         return read_archive(path, "verifier", FORMAT_VERSION, build)

@@ -16,17 +16,21 @@ _WARM_UP_RATE = 16000
 
 def utterances_in(
     blocks: Iterable[Block], name: str, channel: int | None, new_stream: Callable[[int], Stream]
-) -> Iterator[Result]:
-    """The result of each utterance, as it ends. Errors are given the audio's `name`."""
+) -> Iterator[Result | str]:
+    """Each utterance's result as it ends, and its partial text as that changes. Errors are given the audio's `name`."""
     # Kernels load before the first block is asked for, so that a microphone's audio need not wait for them.
     warm_up, stream = new_stream(_WARM_UP_RATE), None
     warm_up.feed(soxr.resample(*read_audio(DEMO / "talker.flac"), _WARM_UP_RATE))
     warm_up.finish()
+    partial = ""
     for samples, rate in blocks:
         columns = microphone_columns(samples.shape[1], channel, name)
         try:
             stream = stream or new_stream(rate)
-            yield from stream.feed(samples[:, columns])
+            yield from (ended := stream.feed(samples[:, columns]))
         except FragdecError as error:
             raise FragdecError(f"{name}: {error}") from None
+        if stream.partial and (ended or stream.partial != partial):
+            yield stream.partial
+        partial = stream.partial
     yield from stream.finish() if stream else ()

@@ -1,27 +1,39 @@
 """A Stream: pieces of audio in, and utterances out.
 
-It steps at times that depend only on the audio so far, so the sizes of the pieces do not matter. Each step runs the
-pipeline on the latest two seconds or so, to find where the utterance ends. The pipeline then runs on that whole
-utterance, which is one sentence of the grammar, and whose frames then have the context that they would have in a file.
+It steps at times that depend only on the audio so far, so the sizes of the pieces do not matter. Each step analyses the
+new audio and advances the search through it. An utterance ends at a pause in its accepted words.
 """
+
+from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fragdec.decoding.blocks import Block
+from fragdec.decoding.confidence.phrases import accepted
 from fragdec.decoding.pipeline import Pipeline
-from fragdec.decoding.results import decode
+from fragdec.decoding.results import after_rejection, decode
 from fragdec.decoding.streaming.buffer import SampleBuffer
-from fragdec.decoding.streaming.endpointing import LONGEST_WORD, STEP, Endpointer
+from fragdec.decoding.streaming.utterance import OpenUtterance
+from fragdec.decoding.streaming.window import LOOKAHEAD, Window
 from fragdec.errors import FragdecError
+from fragdec.formats.transcripts.words import Word
 from fragdec.frontend.grid import FRAMES_PER_S, frames_in
-from fragdec.frontend.recording import Excerpt, Recording, whole_hertz
+from fragdec.frontend.recording import Recording, whole_hertz
 from fragdec.frontend.waveform import mono_at_rate
+from fragdec.masks.evidence import Evidence
+from fragdec.masks.network import STRIDE
 from fragdec.plugins import Plugin
 from fragdec.result import Result
 
+PAUSE_S = 0.6
 _PAUSES_S = (0.2, 10)
-_CONTEXT = frames_in(1.0)
-_LONGEST_UTTERANCE, _EARLIEST_CUT = frames_in(30), frames_in(20)
+_FIRST_STEP, _STEP, _SHORTEST_STEP = frames_in(1.2), frames_in(0.6), frames_in(0.06)
+_HESITATION = frames_in(1.5)
+_LONGEST_UTTERANCE, _FURTHEST_BACK = frames_in(30), frames_in(2)
+_FAINTEST_SPEECH = 0.1
+_MOST_IDLE_STEPS, _KEPT_IDLE_STEPS = 7, 3
 
 
 class Stream:
@@ -42,15 +54,15 @@ class Stream:
             raise FragdecError(f"the pause must be from {_PAUSES_S[0]} to {_PAUSES_S[1]} s, not {pause_s!r}")
         for plugin in pipeline.plugins:
             _refuse_if_for_whole_recordings(plugin)
-        self._pipeline, self._buffer = pipeline, SampleBuffer()
-        self._endpointer = Endpointer(frames_in(pause_s), pipeline.settings.min_confidence)
-        self._start, self._next_step = 0, STEP  # In frames: where the utterance starts, and when the next step is.
-        self._is_finished = False
+        self._pipeline, self._buffer, self._pause = pipeline.for_speaker(speaker), SampleBuffer(), frames_in(pause_s)
+        self._window = Window(self._buffer, self._rate, pipeline.front_end, pipeline.mask, speaker)
+        self._open, self._words = OpenUtterance.at(self._pipeline, 0), tuple[Word, ...]()
+        (self._grammar,), self._next_step, self._is_finished = pipeline.written_grammars, _FIRST_STEP, False
 
     @property
     def partial(self) -> str:
         """The words so far of the utterance that has not ended. They may still change."""
-        return " ".join(word.text for word in self._endpointer.words)
+        return " ".join(word.text for word in self._words)
 
     def feed(self, samples: ArrayLike) -> list[Result]:
         """Take the next piece of audio.
@@ -65,7 +77,7 @@ class Stream:
             raise FragdecError("the stream has finished: start another with decoder.stream(sample_rate)")
         rest, results = self._buffer.checked(samples), []
         while len(rest):
-            wanted = self._samples_in(self._next_step) - self._buffer.count
+            wanted = self._window.samples_in(self._next_step) - self._buffer.count
             self._buffer.append(rest[:wanted])
             if len(rest) >= wanted:
                 results += self._step(self._next_step)
@@ -74,44 +86,75 @@ class Stream:
 
     def finish(self) -> list[Result]:
         """End the stream, and return the utterances that `feed` has not given."""
-        self._is_finished, stop = True, self._buffer.count * FRAMES_PER_S // self._rate
-        return self._end(stop, self._utterance(stop)) if stop > self._start else []
+        was_finished, self._is_finished, self._words = self._is_finished, True, ()
+        if was_finished or (now := self._buffer.count * FRAMES_PER_S // self._rate) <= self._open.stop:
+            return []
+        if self._window.stop:
+            return self._end(self._searched_to(now, self._window.advance(now)))
+        whole = Recording("", "", self._rate, self._buffer.count, self._buffer.read, self._speaker)
+        return [result for result in decode(self._pipeline, whole) if result.words]
 
     def _step(self, now: int) -> list[Result]:
-        endpointer, results = self._endpointer, []
-        loop = self._pipeline.in_any_order  # A grammar would force words on a pause.
-        (latest,) = decode(loop, self._excerpt(endpointer.settled, now), rejects=False)
-        endpointer.update(latest.words, now)
-        if not endpointer.words:
-            self._start = max(self._start, now - LONGEST_WORD)
-        elif now >= endpointer.due:
-            result = self._utterance(endpointer.cut)
-            if not (_is_unfinished(self._pipeline, result) and endpointer.hesitate()):
-                results += self._end(endpointer.cut, result)
-        if now >= self._start + _LONGEST_UTTERANCE:
-            stop = endpointer.widest_gap(self._start + _EARLIEST_CUT, now)
-            results += self._end(stop, self._utterance(stop))
-        self._buffer.drop_before(self._samples_in(max(self._start - _CONTEXT, 0)))
-        self._next_step = endpointer.next_step(now)
-        return results
+        evidence, self._next_step = self._window.advance(now), now + _STEP
+        if self._is_idle(evidence):
+            self._open = OpenUtterance.at(self._pipeline, max(now - 2 * LOOKAHEAD, self._open.start))
+        elif now - self._open.stop >= _STEP:
+            self._open = self._searched_to(now - LOOKAHEAD, evidence)
+            self._words = self._accepted_in(self._open)
+        if not self._words:
+            if len(self._open.steps) >= _MOST_IDLE_STEPS:  # Words that were rejected must not hold the search.
+                self._open = self._open.restarted(_KEPT_IDLE_STEPS)
+            return []
+        if (due := self._due(self._words, evidence)) <= now:
+            # The latest frames are searched on trial, since they are provisional.
+            words = self._accepted_in(latest := self._searched_to(now, evidence))
+            if not words or (due := self._due(words, evidence)) <= now:
+                return self._end(latest)
+        if now - self._open.start >= _LONGEST_UTTERANCE:
+            return self._end(self._open, _widest_gap_s(self._words, (now - _FURTHEST_BACK) / FRAMES_PER_S))
+        soonest = max(due + -due % STRIDE, now + _SHORTEST_STEP)
+        self._next_step = soonest if soonest < now + _STEP + LOOKAHEAD else now + _STEP
+        return []
 
-    def _utterance(self, stop: int) -> Result:
-        return decode(self._pipeline, self._excerpt(self._start, stop))[0]
+    def _is_idle(self, evidence: Evidence) -> bool:
+        """Whether the network has heard nobody since the utterance began, so that there is nothing to search."""
+        start, is_spoken = self._open.start - self._window.first_frame, evidence.is_spoken(_FAINTEST_SPEECH)
+        return not (self._words or start < 0 or is_spoken is None or is_spoken[start:].any())
 
-    def _end(self, stop: int, result: Result) -> list[Result]:
+    def _searched_to(self, stop: int, evidence: Evidence) -> OpenUtterance:
+        first = self._window.first_frame
+        frames = slice(self._open.stop - first, stop - first)
+        return self._open.advanced(Block(self._window.scene, first, frames, frames, False), evidence)
+
+    def _accepted_in(self, utterance: OpenUtterance) -> tuple[Word, ...]:
+        result = utterance.result(0.0)
+        return accepted(result.words, self._pipeline.settings.min_confidence, self._grammar) if result else ()
+
+    def _due(self, words: tuple[Word, ...], evidence: Evidence) -> int:
+        """When the utterance ends, unless another word comes. A sentence that may go on is given longer."""
+        due, texts = frames_in(words[-1].end_s) + self._pause, [word.text for word in words]
+        if self._grammar and self._grammar.nodes_after(texts) and not self._grammar.accepts(texts):
+            return due + _HESITATION
+        if self._grammar and (is_spoken := evidence.is_spoken(0.5)) is not None:  # Nor does it end in mid-speech.
+            quiet_from = self._window.first_frame + max(np.flatnonzero(is_spoken), default=0)
+            return min(max(due, int(quiet_from) + self._pause // 2), due + _HESITATION)
+        return due
+
+    def _end(self, utterance: OpenUtterance, end_s: float = np.inf) -> list[Result]:
         """Close the utterance. The next starts where its words end, since a word may have begun in the pause."""
-        self._start = frames_in(result.words[-1].end_s) if result.words else stop
-        self._endpointer.restart(stop)
-        return [result] if result.words else []
+        now, threshold = self._window.stop, self._pipeline.settings.min_confidence
+        if result := utterance.result(now / FRAMES_PER_S, ends=True):
+            words = tuple(word for word in result.words if word.end_s <= end_s)
+            result = after_rejection(threshold, replace(result, words=words), self._grammar)
+        ended = frames_in(result.words[-1].end_s) if result and result.words else 0
+        start = max(ended, now - _FURTHEST_BACK, utterance.start)
+        self._open, self._words = OpenUtterance.at(self._pipeline, start), ()
+        return [result] if result and result.words else []
 
-    def _excerpt(self, start: int, stop: int) -> Recording:
-        """The frames to decode, with their context. A stream that is one utterance is decoded just as a file is."""
-        so_far = Recording("", "", self._rate, self._buffer.count, self._buffer.read, self._speaker)
-        is_whole = self._is_finished and not start
-        return so_far if is_whole else so_far._replace(excerpt=Excerpt(max(start - _CONTEXT, 0), start, stop))
 
-    def _samples_in(self, frames: int) -> int:
-        return round(frames / FRAMES_PER_S * self._rate)
+def _widest_gap_s(words: tuple[Word, ...], after_s: float) -> float:
+    gaps = [(second.start_s - first.end_s, first.end_s) for first, second in pairwise(words) if first.end_s >= after_s]
+    return max(gaps, default=(0, np.inf))[1]
 
 
 def _refuse_if_for_whole_recordings(plugin: Plugin) -> None:
@@ -121,9 +164,3 @@ def _refuse_if_for_whole_recordings(plugin: Plugin) -> None:
         raise FragdecError(f"{plugin.function.folder}: masks of whole recordings cannot serve a stream")
     if plugin.is_oracle:
         raise FragdecError(f"{plugin.name}: is an oracle, and a stream has no clean speech to give it")
-
-
-def _is_unfinished(pipeline: Pipeline, result: Result) -> bool:
-    """Whether its words are no sentence of the grammar, but are how one starts."""
-    (grammar,), words = pipeline.written_grammars, [word.text for word in result.words]
-    return bool(grammar and words and not result.fits_grammar and grammar.nodes_after(words))

@@ -10,8 +10,10 @@ from fragdec.experiments.run import Run
 from fragdec.experiments.trained.networks import general_path, material_of, network_path, scene_maker
 from fragdec.experiments.trained.priors import weights_path
 from fragdec.experiments.trained.words import (
+    HELD_OUT,
     SPEECH_KEYS,
     english_path,
+    keys_of,
     model_path,
     provenance,
     training_digits,
@@ -41,8 +43,11 @@ def verifier_path(run: Run) -> Path:
 def exemplars_path(run: Run) -> Path:
     if not (count := run.recipe.training.exemplars):
         return BUNDLED_EXEMPLARS
-    depends_on = [run.dataset.speech("train"), run.recipe.front_end, count]
-    return run.cached("exemplars.npz", depends_on, partial(_cut_exemplars, run, count))
+    cut, corpus = partial(_cut_exemplars, run, count), run.dataset.speech("train")
+    if corpus != "digits":
+        return run.cached("exemplars.npz", [corpus, run.recipe.front_end, count], cut)
+    settings = keys_of(run, SPEECH_KEYS | {"exemplars"}), run.recipe.front_end
+    return run.stage("exemplars.npz", ["training.exemplars"], [english_path(run)], settings, cut)
 
 
 def baseline_path(run: Run, noisy: bool) -> Path:
@@ -54,7 +59,8 @@ def _train_verifier(run: Run, count: int, path: Path) -> None:
     model, phones = Model.load(model_path(run)), Model.load(english_path(run))
     networks = {"learned": Network.load(network_path(run)), "general": Network.load(general_path(run))}
     parts = Parts(model, networks, CueWeights.load(weights_path(run)), phones, training_lexicon(run))
-    verifier = train_verifier(parts, material_of(run, "train"), material_of(run, "dev"), count, run.seed, run.workers)
+    materials = material_of(run, "train", ("fsdd", "an4")), material_of(run, HELD_OUT), material_of(run, "dev")
+    verifier = train_verifier(parts, materials, count, run.seed, run.workers)
     replace(verifier, provenance=provenance(run, SPEECH_KEYS | {"verifier_scenes"}, "speech", "noise")).save(path)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from fragdec.experiments.run import Run
 from fragdec.experiments.schema.tables import NetworkTraining
 from fragdec.experiments.trained.words import (
+    HELD_OUT,
     SPEECH_KEYS,
     english_path,
     keys_of,
@@ -54,17 +55,21 @@ def general_path(run: Run) -> Path:
     return run.stage("general.npz", _CODE, inputs, keys_of(run, SPEECH_KEYS | {"general"}), train)
 
 
-def scene_maker(run: Run) -> partial[SceneMaker]:
+def scene_maker(run: Run, split: str = "train") -> partial[SceneMaker]:
     """A function that builds the run's SceneMaker. Unlike the maker, it can be sent to another process."""
-    return partial(SceneMaker, Model.load(model_path(run)), material_of(run, "train"), run.seed, run.without.noises)
+    return partial(SceneMaker, Model.load(model_path(run)), material_of(run, split), run.seed, run.without.noises)
 
 
 @lru_cache(2)
-def material_of(run: Run, split: str) -> SceneMaterial:
-    """The recorded speech of one split, for making scenes."""
+def material_of(run: Run, split: str, corpora: tuple[str, ...] = ()) -> SceneMaterial:
+    """The recorded speech of one split, for making scenes. If no speaker is held out, HELD_OUT is all of train."""
+    if split == HELD_OUT and not run.recipe.training.held_out_share:
+        return material_of(run, "train")
     align = partial(aligned_speech, Model.load(english_path(run)), lexicon=training_lexicon(run), workers=run.workers)
-    aligned = training_alignments(run) if split == "train" else align(split_speech(run, split))
-    commands = align(command_speech(split) if "speech-commands" in run.recipe.training.corpora else [])
+    is_all = split == "train" and not corpora
+    aligned = training_alignments(run) if is_all else align(split_speech(run, split, corpora))
+    split, corpora = "train" if split == HELD_OUT else split, corpora or tuple(run.recipe.training.corpora)
+    commands = align(command_speech(split) if "speech-commands" in corpora else [])
     return scene_material(aligned, commands, split, run.seed)
 
 

@@ -1,30 +1,34 @@
 """The cues' weights: for the `cues` mask, for grouping, and for P(S | Y) under each mask."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from fragdec.corpora.strings import seeded
 from fragdec.decoder import Decoder
-from fragdec.decoding.pipeline import Pipeline
 from fragdec.experiments.run import Run
 from fragdec.experiments.schema.systems import LEFT_OUT_CUES
 from fragdec.experiments.trained.networks import general_path, network_path, scene_maker
-from fragdec.experiments.trained.words import model_path
+from fragdec.experiments.trained.words import HELD_OUT, SPEECH_KEYS, english_path, keys_of, model_path, training_lexicon
 from fragdec.fragments.grouping import Grouping
-from fragdec.frontend.scene import Scene
 from fragdec.masks.estimators import find_estimator
 from fragdec.masks.simple import cue_mask, hard_mask, soft_mask
 from fragdec.masks.trees import Trees
 from fragdec.masks.weights import BUNDLED_WEIGHTS, CueWeights, Weights, bundled_weights
+from fragdec.models.model import Model
 from fragdec.runtime.progress import log, track
 from fragdec.settings import tuned_settings
-from fragdec.training.cue_weights import fit_cell_weights, fit_prior, labelled_scenes
+from fragdec.training.cue_weights import Labelled, fit_cell_weights, fit_prior, labelled_scenes
 from fragdec.training.fragment_scenes import VoicesAmongSounds, users_masks
 from fragdec.training.fragment_trees import fit_passes
-from fragdec.training.search_prior import fragment_case, train_through_search, voice_case
-from fragdec.training.simulation.scenes import SceneMaker
+from fragdec.training.search_prior import FIRST_VOICE_WEIGHTS, Said, fragment_case, train_through_search, voice_case
+from fragdec.training.simulation.typed_scenes import TypedScenes
 
+_CUES_CODE = "training.cue_weights", "training.fragment_scenes", "training.fragment_trees"
+_PRIORS_CODE = "training.cue_weights", "training.search_prior", "training.simulation.typed_scenes"
+_KEYS = SPEECH_KEYS | {"cues", "cue_scenes", "prior_scenes"}
+_TYPED_SHARE = 0.5  # Scenes of typed words under the general network, for each one of digits.
 _FRESH_SCENES = 10**8  # Indices from here on are scenes that the networks never saw.
 _FOR_TREES = 10  # Mixtures, for each one that is decoded. They cost far less.
 _MOST_OPEN = 4  # Every labelling's scores are kept in memory.
@@ -34,9 +38,9 @@ def weights_path(run: Run, prior: str = "cues") -> Path:
     """The cue weights that the recipe trains, or the bundled ones, with a P(S | Y) that suits `prior`."""
     training, path = run.recipe.training, BUNDLED_WEIGHTS
     if training.cues or training.prior_scenes:
-        files = [own(run).name for own in (model_path, network_path, general_path)]
-        sizes = training.cues and training.cue_scenes, training.prior_scenes
-        path = run.cached("cue-weights.json", [files, sizes], partial(_fit, run))
+        files, keys = [own(run) for own in (model_path, network_path, general_path)], keys_of(run, _KEYS)
+        cues = run.stage("cues.json", _CUES_CODE, files, keys, partial(_fit_cues, run), BUNDLED_WEIGHTS)
+        path = run.stage("cue-weights.json", _PRIORS_CODE, [*files, cues], keys, partial(_fit_priors, run, cues))
     if prior not in LEFT_OUT_CUES:
         return path
     weights = CueWeights.load(path)
@@ -53,24 +57,35 @@ def _networks(run: Run) -> dict[str, str]:
     return {"learned": str(network_path(run)), "general": str(general_path(run))}
 
 
-def _fit(run: Run, path: Path) -> None:
+def _fit_cues(run: Run, path: Path) -> None:
+    """What needs no network: the `cues` mask, the affinities and the trees."""
     log.info("Fitting the cues' weights")
-    training, weights, networks = run.recipe.training, CueWeights.load(BUNDLED_WEIGHTS), _networks(run)
+    training, weights = run.recipe.training, bundled_weights()
     if training.cues:
-        scenes = labelled_scenes(scene_maker(run)(), range(_FRESH_SCENES, _FRESH_SCENES + training.cue_scenes))
-        weights = fit_cell_weights(scenes, tuned_settings("cues"), run.seed)
-        estimator = find_estimator(networks["learned"])
-        weights.priors["learned"] = fit_prior(scenes, estimator, weights, tuned_settings("learned"))
+        weights = fit_cell_weights(_labelled(run), tuned_settings("cues"), run.seed)
     if count := training.prior_scenes:
         weights = replace(weights, trees=_fitted_trees(run, weights, _FOR_TREES * count))
-    # With no other part changed, the bundled regressions have been through this very search already.
-    if count and (training.words or training.cues or training.network or training.general or run.recipe.model):
-        maker = scene_maker(run)()
-        strings = _strings_in_noise(maker, count)
-        for name, mask in track(networks.items(), "Training P(S | Y) through the search", len(networks)):
-            decoder = Decoder(maker.model, mask=mask, weights=weights, settings={"most_open": _MOST_OPEN})
-            weights.priors.update(trained_priors(name, decoder.pipeline, strings, run.seed))
     weights.save(path)
+
+
+def _fit_priors(run: Run, cues: Path, path: Path) -> None:
+    """P(S | Y) under the networks. It is fitted to the true labels, and then trained through the search."""
+    weights, scenes, count = replace(CueWeights.load(cues), priors={}), _labelled(run), run.recipe.training.prior_scenes
+    for name, mask in track(_networks(run).items(), "Training P(S | Y)", len(_networks(run))):
+        if count or name == "learned":
+            fitted = fit_prior(scenes, find_estimator(mask), weights, tuned_settings(name))
+            weights.priors[name] = fitted | (FIRST_VOICE_WEIGHTS if name == "general" else {})
+        if count:
+            decoder = partial(Decoder, mask=mask, weights=weights, settings={"most_open": _MOST_OPEN})
+            trials = _digit_trials(run, decoder, count)
+            trials += _typed_trials(run, decoder, round(_TYPED_SHARE * count)) if name == "general" else []
+            weights.priors.update(trained_priors(name, weights.priors[name], trials, run.seed))
+    weights.save(path)
+
+
+def _labelled(run: Run) -> list[Labelled]:
+    indices = range(_FRESH_SCENES, _FRESH_SCENES + run.recipe.training.cue_scenes)
+    return labelled_scenes(scene_maker(run, HELD_OUT)(), indices)
 
 
 def _fitted_trees(run: Run, weights: CueWeights, count: int) -> dict[str, list[Trees]]:
@@ -84,21 +99,29 @@ def _fitted_trees(run: Run, weights: CueWeights, count: int) -> dict[str, list[T
     return built_in | fit_passes(mixtures, count // 2, users_masks(networks), grouping, {"other": []}, run.seed)
 
 
-def _strings_in_noise(maker: SceneMaker, count: int) -> list[tuple[Scene, Sequence[str]]]:
-    return [
-        (scene.scenes(maker.model)[0], scene.words)
-        for scene in map(maker.digits_in_noise, range(_FRESH_SCENES, _FRESH_SCENES + count))
-    ]
+def _digit_trials(run: Run, decoder: Callable[..., Decoder], count: int) -> list[Said]:
+    maker = scene_maker(run, HELD_OUT)()
+    scenes = map(maker.digits_in_noise, range(_FRESH_SCENES, _FRESH_SCENES + count))
+    pipeline = decoder(maker.model).pipeline
+    return [Said(pipeline, scene.scenes(maker.model)[0], scene.words) for scene in scenes]
 
 
-def trained_priors(
-    name: str, pipeline: Pipeline, strings: Sequence[tuple[Scene, Sequence[str]]], seed: int
-) -> dict[str, Weights]:
+def _typed_trials(run: Run, decoder: Callable[..., Decoder], count: int) -> list[Said]:
+    scenes, english, trials = TypedScenes(scene_maker(run, HELD_OUT)()), Model.load(english_path(run)), []
+    for index in range(count):
+        task = scenes.task(seeded(run.seed, "typed words for P(S | Y)", index))
+        pipeline = decoder(task.model(english, training_lexicon(run)), grammar=task.grammar).pipeline
+        said = [word for word in task.scene.words if word in pipeline.spellings]
+        trials.append(Said(pipeline, task.scene.scenes(english)[0], said))
+    return trials
+
+
+def trained_priors(name: str, start: Weights, trials: Sequence[Said], seed: int) -> dict[str, Weights]:
     """A mask's P(S | Y), trained with all the cues, and again with each set of them left out."""
     variants = {name: ()} | {f"{name}, {prior}": cues for prior, cues in LEFT_OUT_CUES.items()}
-    priors = dict.fromkeys(variants, pipeline.prior.weights)
+    priors = dict.fromkeys(variants, start)
     for case_of in (voice_case, fragment_case):
-        cases = [case for one in strings if (case := case_of(pipeline, *one))]
+        cases = [case for one in trials if (case := case_of(*one.with_weights(priors[name])))]
         for key, without in variants.items() if cases else ():
-            priors[key] = train_through_search(pipeline, cases, priors[key], seed, without)
+            priors[key] = train_through_search(cases, priors[key], seed, without)
     return priors

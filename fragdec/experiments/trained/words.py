@@ -37,6 +37,7 @@ _CREDIT = {
     "speech": "The training splits of {corpora}",
     "noise": "The training splits of ESC-10 (Piczak, CC BY 3.0) and of the speech corpora, and generated sounds",
 }
+HELD_OUT = "held out"
 SPEECH_KEYS = {"corpora", "all_commands", "held_out_share"}
 _PHONE_KEYS = SPEECH_KEYS | {"phone_states", "gaussians", "discriminative_rounds"}
 _DIGIT_KEYS = _PHONE_KEYS | {"strings", "degraded_share", "children"}
@@ -141,15 +142,16 @@ def provenance(run: Run, keys: set[str], *sources: str) -> dict[str, Any]:
 
 
 @lru_cache(1)
-def split_speech(run: Run, split: str) -> list[Speech]:
-    """A split's speech, without the speakers who are held out or left out."""
+def split_speech(run: Run, split: str, corpora: tuple[str, ...] = ()) -> list[Speech]:
+    """A split's speech, in all corpora or some. The training speakers who are held out are the split HELD_OUT."""
     training = run.recipe.training
     held_out = held_out_speakers(training.corpora, training.held_out_share)
 
     def wanted(corpus: str, speaker: str) -> bool:
-        return speaker not in run.without.speakers and (corpus, speaker) not in held_out
+        return speaker not in run.without.speakers and ((corpus, speaker) in held_out) == (split == HELD_OUT)
 
-    return training_speech(training.corpora, training_lexicon(run), wanted, training.all_commands, split)
+    which = training.all_commands, "train" if split == HELD_OUT else split
+    return training_speech(corpora or training.corpora, training_lexicon(run), wanted, *which)
 
 
 def _train_english(run: Run, path: Path) -> None:

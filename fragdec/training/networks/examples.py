@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from fragdec.frontend.decibels import SILENT_DB, to_db, to_power
 from fragdec.frontend.scene import Scene
-from fragdec.masks.evidence import WORD_CLASSES
+from fragdec.masks.evidence import NOBODY, OTHER_SPEECH, WORD_CLASSES
 from fragdec.masks.network_inputs import INPUT_STEP, network_inputs
 from fragdec.models.model import Model
 from fragdec.models.topology import SILENCE
@@ -18,8 +18,7 @@ from fragdec.training.simulation.voice_scenes import VoiceSceneMaker
 
 LEVEL_STEP_DB = 0.5
 LOWEST_DB = -70.0
-NOBODY, OTHER_SPEECH = map(WORD_CLASSES.index, ("nobody", "other speech"))
-NO_DIGIT = -1  # Either of those two, since a voice behind the digits may be as near as theirs.
+NO_DIGIT = -1  # Nobody or other speech, since a voice behind the digits may be as near as theirs.
 _DEEPEST_LEVEL_DB = 45.0  # Under the loudest sound. With no speech, the level would sink as far as the floor does.
 _REGION = (9, 7)  # Frames and channels.
 _FAINTEST = 10 ** (SILENT_DB / 20)  # A voice under this power dominates nothing.
