@@ -99,6 +99,16 @@ def word_loop(words: Iterable[str]) -> Grammar:
     return Grammar(tuple(Arc(0, 0, word) for word in words), {0: 0.0})
 
 
+def any_of(sentences: Iterable[Sequence[str]]) -> Grammar:
+    """The grammar of one of the `sentences`."""
+    arcs, finals = list[Arc](), {}
+    for words in sentences:
+        nodes = [0, *range(len(arcs) + 1, len(arcs) + 1 + len(words))]
+        arcs += map(Arc, nodes, nodes[1:], words)
+        finals[nodes[-1]] = 0.0
+    return Grammar(tuple(arcs), finals)
+
+
 def word_sequence(words: Sequence[str]) -> Grammar:
     """The grammar of exactly `words`, for forced alignment."""
-    return Grammar(tuple(Arc(node, node + 1, word) for node, word in enumerate(words)), {len(words): 0.0})
+    return any_of([words])

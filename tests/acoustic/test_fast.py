@@ -10,6 +10,7 @@ from fragdec.acoustic.densities import pack_for_densities
 from fragdec.acoustic.exact import exact_scores
 from fragdec.acoustic.fast import FastScorer, all_scores
 from fragdec.acoustic.gaussians import pack_for_marginals
+from fragdec.acoustic.posteriors import NetworkScores
 from fragdec.acoustic.scoring import Scoring
 from fragdec.acoustic.streams import Cells, Features, marginal_cells
 from fragdec.fragments.schedule import make_schedule
@@ -23,7 +24,7 @@ FRAMES, STATES, COLUMNS = 9, 37, 4
 SCHEDULE = make_schedule(FRAMES, np.array([1, 2, 4]), np.array([8, 7, 6]))
 
 
-def streams(seed, scoring):
+def streams(seed, scoring, *network):
     """States along a line, of which a slowly moving frame is near only some."""
     rng, shape = np.random.default_rng(seed), (STATES, 1, COLUMNS)
     spectral = GMMs(np.ones((STATES, 1)), rng.normal(0, 1, shape), np.full(shape, 4.0))
@@ -35,7 +36,7 @@ def streams(seed, scoring):
     cells = marginal_cells(levels, ids, rng.random((2, *ids.shape), np.float32), "bounded", 3)
     values = np.linspace(-1, 2, FRAMES, dtype=np.float32)[:, None].repeat(COLUMNS, axis=1)
     features = Features(values, rng.normal(0, 0.3, (len(SCHEDULE.fragment), 2, COLUMNS)).astype(np.float32))
-    observed = cells, features, SCHEDULE, scoring
+    observed = cells, features, SCHEDULE, scoring, *network
     # One fragment to a feature, so that their effects add up.
     features.shifts[:] *= SCHEDULE.fragment[:, None, None] == np.arange(COLUMNS)
     fast = FastScorer(pack_for_marginals(spectral), pack_for_densities(cepstral), *observed)
@@ -62,6 +63,24 @@ def test_p_of_x_and_the_filler(seed):
     likely = exact > exact.max(axis=1, keepdims=True) - 4.01
     assert likely[:, 0].all()
     np.testing.assert_allclose(all_scores(scorer)[likely], exact[likely], atol=0.1, rtol=0.01)
+
+
+def test_the_garbage_model_lowers_the_fillers_cost_and_never_raises_it():
+    leads = np.linspace(-6, 8, FRAMES, dtype=np.float32)
+    scoring = Scoring(0.3, 0.5, filler_cost=4.0, garbage_cost=3.0, garbage_weight=0.5)
+    scorer, exact = streams(0, scoring, NetworkScores(None, leads))
+    costs = np.minimum(3 - leads / 2, 4).repeat(np.diff(SCHEDULE.first_row))
+    for table in (exact, all_scores(scorer)):
+        np.testing.assert_allclose(table[:, 1:].max(axis=1) - table[:, 0], costs, atol=1e-3)
+
+
+def test_states_that_the_network_rules_out_back_off_to_the_mean_of_those_that_are_scored():
+    network, scoring = np.zeros((FRAMES, STATES), np.float32), Scoring(0, 0.5, hybrid=1.0, posterior_beam=6.0)
+    network[:5, 16:32] = network[3:, 32:] = -7
+    scorer, exact = streams(0, scoring, NetworkScores(network))
+    by_row = network.repeat(np.diff(SCHEDULE.first_row), axis=0)
+    means = np.mean(exact, axis=1, keepdims=True, where=by_row == 0)
+    np.testing.assert_allclose(all_scores(scorer), np.where(by_row, means - 7, exact), atol=0.01)
 
 
 def every_few_frames(scorer, step):

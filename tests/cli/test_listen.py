@@ -91,6 +91,24 @@ def test_a_file_whose_index_comes_last_is_heard_by_name_or_from_a_pipe(tmp_path,
     assert listen("-", input=path.read_bytes()).stdout.splitlines() == [spoken[1]] * 3
 
 
+def test_under_a_grammar_only_its_sentences_are_printed_unless_all_is_asked_for(pcm, spoken, text_file):
+    data = encoded(np.concatenate([pcm, np.zeros(2 * RATE, pcm.dtype)]))
+    whole, longer = (str(text_file(f"{k}.jsgf", f"public <s> = {spoken[1]}{' two six' * k};")) for k in range(2))
+    assert listen("-", "--grammar", whole, input=data).stdout.splitlines() == [spoken[1]]
+    assert listen("-", "--grammar", longer, input=data).stdout == ""
+    assert listen("-", "--grammar", longer, "--all", input=data).stdout.splitlines() == [spoken[1]]
+
+
+def test_partial_results_and_boxes_come_only_when_asked_for(pcm, spoken, tmp_path):
+    assert "fragments" not in json.loads(listen("-", "--format", "json", input=encoded(pcm)).stdout)
+    lines = listen("-", "--format", "json", "--partial", "--boxes", input=encoded(pcm)).stdout.splitlines()
+    *partials, last = map(json.loads, lines)
+    assert last["fragments"] and last["text"] == spoken[1] and 0.5 < last["confidence"] <= 1
+    assert len(partials) > 1 and all(one.keys() == {"id", "partial"} for one in partials)
+    *partials, last = listen("-", "--partial", input=encoded(pcm)).stdout.splitlines()
+    assert (partials[-1], last) == (f"{spoken[1]} ...", spoken[1])
+
+
 def test_formats_and_a_channel(pcm, spoken):
     data = encoded(np.stack([0 * pcm, pcm], axis=1))
     record = json.loads(listen("-", "--format", "json", input=data).stdout)
@@ -107,6 +125,7 @@ def test_formats_and_a_channel(pcm, spoken):
         ("-", b"some words" * 99, "give its sample rate"),
         ("- --channel 2", encoded(np.zeros(RATE)), "has no channel 2"),
         ("- --raw-rate 4000 --raw-order big", bytes(99), "too low"),
+        ("- --partial --format ctm", b"", "have no times"),
         ("- --pause 99", b"", "the pause must"),
         ("- --device 1", b"", "not both"),
         ("--raw-rate 8000 --raw-order big", b"", "is for a pipe"),

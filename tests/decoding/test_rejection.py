@@ -14,6 +14,7 @@ from fragdec.decoding import blocks
 from fragdec.evaluation.alignment import WordErrors, count_errors
 from fragdec.formats.transcripts.word_maps import DIGITS
 from fragdec.models.grammar import Arc, Grammar, word_sequence
+from fragdec.result import confidence_of
 
 RATE = 8000
 HISS = np.random.default_rng(0).normal(0, 0.02, 3 * RATE)
@@ -56,8 +57,7 @@ def test_other_talk_gives_few_words_and_a_threshold_of_zero_keeps_them_all(decod
     kept, found = (
         [one.decode(samples, RATE).words for samples in talk] for one in (decoder, Decoder(min_confidence=0))
     )
-    threshold = decoder.pipeline.settings.min_confidence
-    assert kept == [tuple(word for word in words if word.confidence >= threshold) for words in found]
+    assert all(confidence_of(words) >= decoder.pipeline.settings.min_confidence for words in kept if words)
     assert sum(map(len, kept)) <= 0.25 * sum(map(len, found))
 
 
@@ -124,6 +124,20 @@ def test_words_that_were_not_said_get_less_confidence_than_those_that_were(spoke
         for words in (said, forced)
     )
     assert 0 <= min(wrong) <= np.mean(wrong) < 0.5 < np.mean(right) <= max(right) <= 1
+
+
+def test_the_garbage_model_takes_other_talk_from_typed_keywords(talk):
+    def count(**settings):
+        decoder = Decoder(words="hospital yesterday window garden", min_confidence=1e-6, settings=settings)
+        return sum(len(decoder.decode(samples, RATE).words) for samples in talk)
+
+    assert 5 * count() < count(garbage_cost=np.inf)
+
+
+def test_a_lone_talkers_sentence_survives_the_choice_of_voice_across_blocks(spoken, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_S", 3)
+    decoder = Decoder("english", grammar=word_sequence(spoken[1].split() * 6))
+    assert decoder.decode(np.tile(spoken[0], 6), RATE).text == " ".join([spoken[1]] * 6)
 
 
 BEEP = 0.14 * np.sin(2 * np.pi * 1000 * np.arange(3000) / RATE)

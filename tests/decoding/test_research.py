@@ -2,12 +2,14 @@
 
 import itertools
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import soundfile
 
 from fragdec import Decoder, FragdecError
+from fragdec.models.grammar import word_sequence
 from fragdec.resources import DEMO
 
 KNOCKS, SAID = DEMO / "knocks.flac", "four seven one nine three"
@@ -62,10 +64,11 @@ def test_a_long_recording_is_aligned_across_its_blocks(decoder, spoken):
         decoder.decode(np.tile(samples, copies), 8000, n_best=2)
 
 
-def test_the_n_best_are_the_best_alignments_of_all_strings(spoken):
-    samples, decoder = spoken[0][2400:9600], Decoder(words="one 0 six", min_confidence=0)
+def test_the_n_best_are_the_best_of_all_strings_forced_in_turn(spoken):
+    samples, decoder = spoken[0][2400:9600], Decoder(words="one 0 six", min_confidence=0, beam=np.inf)
     strings = [words for length in range(4) for words in itertools.product(["one", "0", "six"], repeat=length)]
-    expected = sorted((decoder.align(samples, words, 8000) for words in strings), key=lambda one: -one.log_score)[:6]
+    forced = (replace(decoder, grammar=word_sequence(words)).decode(samples, 8000) for words in strings)
+    expected = sorted(forced, key=lambda one: -one.log_score)[:6]
     found = decoder.decode(samples, 8000, n_best=6).alternatives
     assert [(one.text, one.fragments) for one in found] == [(one.text, one.fragments) for one in expected]
     assert [one.log_score for one in found] == pytest.approx([one.log_score for one in expected])

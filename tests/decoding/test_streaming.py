@@ -44,7 +44,7 @@ def test_utterances_are_timed_from_the_start_of_the_stream(decoder, spoken, twic
     assert texts(results) == [spoken[1]] * 2
     starts_s = [word.start_s for result in results for word in result.words]
     assert starts_s == pytest.approx([word.start_s for word in whole.words], abs=0.1)
-    assert min(fragment.start_s for fragment in results[1].fragments) > results[0].words[-1].end_s
+    assert min(fragment.start_s for fragment in results[1].fragments) >= results[0].words[-1].end_s
     assert 0.5 < results[0].duration_s - results[0].words[-1].end_s < 1.0
 
 

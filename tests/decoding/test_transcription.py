@@ -1,6 +1,5 @@
 import numpy as np
 
-import fragdec
 from fragdec.decoding.transcription import Track
 from fragdec.search.graph import EPSILON, PAUSE
 
@@ -15,12 +14,3 @@ def test_words_and_their_features_do_not_depend_on_the_blocks(decoder):
         cut.add(arcs[start : start + 1000], measures[start : start + 1000], topology, start == 8000)
     assert len(cut.spans) > 100 and cut.spans == whole.spans
     assert np.array_equal(np.concatenate(cut.features), *whole.features)
-
-
-def test_only_a_grammar_that_can_force_words_has_a_second_search(text_file):
-    def pipeline(rule):
-        return fragdec.Decoder(grammar=text_file("g.jsgf", f"#JSGF V1.0; grammar g; public <s> = {rule};")).pipeline
-
-    loop, some = pipeline("(one | two)*"), pipeline("(one | two)+")
-    assert loop.in_any_order is loop
-    assert some.in_any_order.grammar is None

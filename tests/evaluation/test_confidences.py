@@ -12,10 +12,10 @@ def heard(said, times_s, *candidates, duration_s=10):
     return item, Outcome((), candidates=tuple(Candidate(*word) for word in candidates))
 
 
-def test_a_threshold_keeps_the_words_that_reach_it():
-    digits = heard("one oh two six", None, ("one", 0, 1, 0.9), ("zero", 1, 2, 0.5), ("ten", 2, 3, 1), ("six", 3, 4, 1))
-    assert missed_percent([digits], [0, 0.5, 0.6, 1]).tolist() == [25, 25, 50, 75]
-    nothing = [heard("", (), ("one", 0, 1, 0.1), ("two", 1, 2, 0.5)), heard("", (), duration_s=20)]
+def test_a_threshold_keeps_the_phrases_that_reach_it():
+    words = ("one", 0, 1, 0.9), ("zero", 11, 12, 0.55), ("ten", 22, 23, 0.99), ("six", 33, 34, 0.99)
+    assert missed_percent([heard("one oh two six", None, *words)], [0, 0.5, 0.6, 0.95]).tolist() == [25, 25, 50, 75]
+    nothing = [heard("", (), ("one", 0, 1, 0.1), ("two", 8, 9, 0.55)), heard("", (), duration_s=20)]
     assert words_a_minute(nothing, [0, 0.5, 0.6]).tolist() == [4, 2, 0]
 
 

@@ -6,9 +6,10 @@ import jiwer
 import numpy as np
 import pytest
 
-from fragdec import Decoder, FragdecError
+from fragdec import Decoder, FragdecError, Word
 from fragdec.corpora.everyday import with_only_digits, without_digits
 from fragdec.corpora.strings import active_rms
+from fragdec.decoding.confidence.phrases import accepted
 from fragdec.evaluation.results import Results
 from fragdec.experiments.recipe import load_recipe
 from fragdec.experiments.runner import run_recipe
@@ -69,7 +70,7 @@ def test_one_decoding_gives_the_decoders_words_at_every_threshold(heard, decoder
         item, outcome = heard[trial.item.id]
         assert bool(item.words) == (cell[0] != "nothing")
         assert " ".join(outcome.words) == decoder.decode(trial.mixture.samples, 8000).text
-        kept = [word.text for word in outcome.candidates if word.confidence >= 0.7]
+        kept = [word.text for word in accepted([Word(*one) for one in outcome.candidates], 0.7)]
         assert " ".join(kept) == strict.decode(trial.mixture.samples, 8000).text
 
 
@@ -89,6 +90,14 @@ def test_the_tables_follow_from_the_stored_words(quick, heard):
     likely = [word.confidence for _, outcome in heard.values() for word in outcome.candidates if word.confidence >= 0.9]
     words, mean, right = row(quick.tables, "calibration", "0.9 to 1")
     assert (words, mean) == (len(likely), pytest.approx(100 * np.mean(likely), abs=0.051)) and right > 85
+
+
+def test_typed_words_are_heard_aligned_and_streamed(quick):
+    def figure(label):
+        return row(quick.tables, "Typed words", label)[0]
+
+    assert figure("readers: WER (%)") < 50 and figure("chapters: words outside their sentence (%)") < 5
+    assert figure("phrases, clean: right (%)") > 60 and figure("chatter: false commands an hour") == 0
 
 
 def test_it_draws_the_trade_off(quick):

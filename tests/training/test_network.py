@@ -8,7 +8,7 @@ from fragdec import Decoder, Evidence, FragdecError
 from fragdec.frontend.scene import Scene
 from fragdec.kernels.convolution import MOST_STEPS
 from fragdec.masks.evidence import WORD_CLASSES
-from fragdec.masks.network import Network
+from fragdec.masks.network import Network, Past
 from fragdec.masks.network_inputs import INPUT_STEP, input_count
 from fragdec.models.model import BUNDLED_MODEL, Model
 from fragdec.training.networks.acoustic_loss import AcousticLoss
@@ -66,6 +66,19 @@ def test_a_network_looks_at_most_half_a_second_ahead(voices):
     np.testing.assert_allclose(early_cells[:, :250], cells[:, :250], atol=1e-3)
     np.testing.assert_allclose(early_logits[:, :125], logits[:, :125], atol=1e-3)
     assert not np.allclose(early_cells, cells[:, :300], atol=1e-3)
+
+
+@pytest.mark.parametrize("voices", [1, 2])
+def test_a_network_goes_on_from_its_past_as_if_it_had_been_given_all(voices):
+    torch.manual_seed(0)
+    network, past = TorchNetwork(training.SHAPES[voices], 32, [tuple("ab")]).exported(), Past()
+    inputs = np.random.default_rng(0).normal(0, 3, (500, input_count(voices))).astype(np.float32)
+    whole = network.outputs(inputs, Past())
+    for start in range(0, 400, 100):
+        cells, log_posteriors = network.outputs(inputs[start : start + 150], past)
+        past.drop(50)
+        np.testing.assert_allclose(cells[:, :100], whole[0][:, start : start + 100], atol=1e-3)
+        np.testing.assert_allclose(log_posteriors[:, :50], whole[1][:, start // 2 : start // 2 + 50], atol=1e-3)
 
 
 def test_the_head_reaches_the_explanation_of_a_recording_of_several_blocks(spoken):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+import numpy as np
 import soxr
 
 from fragdec.decoding.streaming.stream import Stream
@@ -23,7 +24,7 @@ def utterances_in(
     warm_up.feed(soxr.resample(*read_audio(DEMO / "talker.flac"), _WARM_UP_RATE))
     warm_up.finish()
     partial = ""
-    for samples, rate in blocks:
+    for samples, rate in _in_pieces(blocks):
         columns = microphone_columns(samples.shape[1], channel, name)
         try:
             stream = stream or new_stream(rate)
@@ -34,3 +35,9 @@ def utterances_in(
             yield stream.partial
         partial = stream.partial
     yield from stream.finish() if stream else ()
+
+
+def _in_pieces(blocks: Iterable[Block]) -> Iterator[tuple[np.ndarray, int]]:
+    """A file's blocks are long, and would hide the partial texts."""
+    for samples, rate in blocks:
+        yield from ((piece, rate) for piece in np.array_split(samples, 1 + 2 * len(samples) // rate))

@@ -11,12 +11,13 @@ from fragdec.evaluation.confidences import Heard, area_under_roc, labelled_confi
 from fragdec.evaluation.results import CLEAN, SystemResults
 from fragdec.evaluation.scoresheet import Scoresheet
 from fragdec.experiments.designs import Experiment, Summary, plan_jobs
+from fragdec.experiments.designs.typed_words import typed_word_table
 from fragdec.experiments.run import Run
 from fragdec.experiments.schema.tables import Everyday
 from fragdec.experiments.trials.everyday import AMID, NOTHING, SENTENCES, SET, STRANGERS, VOICES, EverydayCondition
 from fragdec.reports.cells import Cell, numbers
 from fragdec.reports.plots import trade_off_figure
-from fragdec.reports.sections import Plot
+from fragdec.reports.sections import Part, Plot
 from fragdec.reports.tables import Table, having, snrs_db, wer_table
 
 _WITH_DIGITS = (STRANGERS, SENTENCES, AMID)
@@ -49,10 +50,10 @@ def plan(run: Run, table: Everyday) -> Experiment:
         *(condition(source, set=NOTHING) for source in table.nothing),
     ]
     jobs = plan_jobs(run, recipe.systems, list(dict.fromkeys(conditions)), run.dataset.tuning_conditions())
-    return Experiment(jobs, _summarise)
+    return Experiment(jobs, partial(_summarise, [typed_word_table(run, table)] if table.typed_minutes else []))
 
 
-def _summarise(sheet: Scoresheet) -> Summary:
+def _summarise(typed: list[Table], sheet: Scoresheet) -> Summary:
     sets, systems = sheet.column(SET).groups, sheet.results.systems
     tables = [*_wer_tables(sheet, sets), _false_word_table(sheet, sets[NOTHING]), _ranking_table(sheet, sets)]
     curves = []
@@ -62,7 +63,8 @@ def _summarise(sheet: Scoresheet) -> Summary:
         curves.append(_swept(heard, [system.min_confidence, *_PLOTTED]))
     figure = trade_off_figure(sheet, _WITH_DIGITS, np.array(curves))
     caption = "Missed words against false words, as the threshold moves from 0 to 0.99. A marker is the one in force."
-    return Summary(tables, [*tables[:4], Plot(figure, caption), *tables[4:]], {"trade-off.png": figure}, note=_NOTE)
+    parts: list[Part] = [*tables[:4], Plot(figure, caption), *tables[4:], *typed]
+    return Summary(tables + typed, parts, {"trade-off.png": figure}, note=_NOTE)
 
 
 def _heard(sheet: Scoresheet, system: SystemResults, kept: np.ndarray) -> Heard:

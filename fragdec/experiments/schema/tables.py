@@ -62,6 +62,7 @@ class Training(RecipeTable):
     all_commands: bool = False
     held_out_share: float = Field(default=0, ge=0, le=0.5)  # Of each corpus's training speakers, for the verifier.
     letter_to_sound_epochs: NonNegativeInt = 0
+    bundled_phones: bool = False  # Whether they find the digits in the corpora, so that no phone models are trained.
     phone_states: int = Field(default=900, ge=1, le=10_000)
     strings: PositiveInt = 6000
     children: bool = False
@@ -200,6 +201,7 @@ class Everyday(RecipeTable):
     noises: list[Literal[*NOISES, *CLASSES]] = ["steady", "events"]  # type: ignore[valid-type]
     snrs_db: list[Decibels] = Field([5, 0], min_length=1)
     recordings: PositiveInt = Field(200, le=2000)  # At most, in each condition.
+    typed_minutes: float = Field(0, ge=0, le=120)  # Of `talk`, for the sets of typed words.
 
 
 class Comparison(RecipeTable):

@@ -21,6 +21,7 @@ from fragdec.models.letter_to_sound import BUNDLED_LETTER_TO_SOUND, LetterToSoun
 from fragdec.models.lexicon import Pronunciations, read_pronunciations
 from fragdec.models.model import BUNDLED_MODEL, Model
 from fragdec.models.vocabulary import Lexicon
+from fragdec.resources import BUNDLED
 from fragdec.runtime.progress import log
 from fragdec.training.corpus import adapt_to_utterances, speakers_of, train_on_utterances
 from fragdec.training.english import train_english
@@ -57,6 +58,8 @@ def model_path(run: Run) -> Path:
 
 def english_path(run: Run) -> Path:
     """The phone models, which find the digits in the training speech."""
+    if run.recipe.training.bundled_phones:
+        return BUNDLED / "english.npz"
     code = "training.english", "training.simulation.scene_material"
     inputs = [BUNDLED_DICTIONARY, letter_to_sound_path(run)]
     return run.stage("english.npz", code, inputs, keys_of(run, _PHONE_KEYS), partial(_train_english, run))
@@ -107,7 +110,7 @@ def keys_of(run: Run, keys: set[str]) -> dict[str, Any]:
 @lru_cache(1)
 def training_lexicon(run: Run) -> Pronunciations:
     """The bundled CMUdict with guesses for the words that it lacks, unless AN4's own dictionary has every word."""
-    if set(corpora := run.recipe.training.corpora) <= {"fsdd", "an4"}:
+    if set(corpora := run.recipe.training.corpora) <= {"fsdd", "an4"} and not run.recipe.training.bundled_phones:
         return read_pronunciations(catalogue.dictionary("an4"))
     lexicon, guess = read_pronunciations(BUNDLED_DICTIONARY), LetterToSound.load(letter_to_sound_path(run))
     said = {word for corpus in corpora for one in catalogue.speech(corpus, "train") for word in one.words or ()}

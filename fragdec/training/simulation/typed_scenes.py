@@ -7,7 +7,7 @@ import numpy as np
 
 from fragdec.corpora.strings import Speech
 from fragdec.frontend.grid import frames_in
-from fragdec.models.grammar import Arc, Grammar, word_loop
+from fragdec.models.grammar import Grammar, any_of, word_loop
 from fragdec.models.lexicon import Pronunciations
 from fragdec.models.model import Model
 from fragdec.search.graph import Span
@@ -52,13 +52,11 @@ class TypedScenes:
             scene = self._command(rng)
             others = [self._cut[k].words[0] for k in rng.integers(len(self._cut), size=rng.choice([1, 3, 7, 15, 30]))]
             words = [*scene.words * is_said, *others]
-            grammar = (
-                _one_of([[word] for word in words]) if rng.random() < _ONE_WORD_GRAMMAR_SHARE else word_loop(words)
-            )
+            grammar = any_of([[word] for word in words]) if rng.random() < _ONE_WORD_GRAMMAR_SHARE else word_loop(words)
         elif kind == "phrases":
             scene = self._phrase(rng) if is_said else self._excerpt(self._sentence(rng), rng)
             others = [self._phrase(rng).words for _ in range(rng.choice([3, 10, 30]))]
-            grammar = _one_of([*[scene.words] * is_said, *others])
+            grammar = any_of([*[scene.words] * is_said, *others])
         elif kind == "sentences":
             scene = self._excerpt(self._sentence(rng), rng)
             others = [word for _ in range(rng.choice([1, 4, 15, 40])) for word in self._sentence(rng).speech.words]
@@ -112,12 +110,3 @@ class TypedScenes:
 
 def _scene_of(speech: Speech, spans: Sequence[Span]) -> TrainingScene:
     return TrainingScene.clean(speech.samples, np.full(len(speech.samples) // HOP, UNKNOWN_STATE), spans)
-
-
-def _one_of(phrases: Sequence[Sequence[str]]) -> Grammar:
-    arcs, finals = list[Arc](), {}
-    for words in phrases:
-        nodes = [0, *range(len(arcs) + 1, len(arcs) + 1 + len(words))]
-        arcs += map(Arc, nodes, nodes[1:], words)
-        finals[nodes[-1]] = 0.0
-    return Grammar(tuple(arcs), finals)
