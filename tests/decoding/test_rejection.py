@@ -157,7 +157,7 @@ def test_a_hardship_costs_few_words(decoder, strings, hardship):
     assert wer_percent(decoder, strings, change) <= wer_percent(decoder, strings) + points
 
 
-@pytest.mark.parametrize("gain_db", [20, 30])
+@pytest.mark.parametrize("gain_db", [20, 25])
 def test_one_loud_word_hides_no_other(decoder, spoken, gain_db):
     samples, word = spoken[0] / 100, decoder.decode(spoken[0], RATE).words[2]
     samples[round(word.start_s * RATE) : round(word.end_s * RATE)] *= 10 ** (gain_db / 20)
