@@ -24,16 +24,17 @@ from fragdec.fragments.schedule import Schedule, make_schedule
 from fragdec.frontend.cepstra import cepstral_features
 from fragdec.frontend.waveform import mono_at_rate
 
-RATE = 8000
+RATE, WIDE_RATE = 8000, 16000
 COMMANDS = ("down", "go", "left", "no", "right", "stop", "up", "yes")
 _NOISES = ("steady", "events", "babble", "talker")
 
 
 class Clip(NamedTuple):
-    """A recording in memory at RATE, with its transcript."""
+    """A recording in memory with its transcript."""
 
     samples: np.ndarray  # int16, which every system takes as it is
     words: tuple[str, ...]
+    rate: int = RATE
 
 
 def load_recordings(audio: Path | None, reference: Path | None) -> list[Clip]:
@@ -54,17 +55,17 @@ def load_recordings(audio: Path | None, reference: Path | None) -> list[Clip]:
     return [_recording(*pair) for pair in pairs]
 
 
-def spoken_commands(count: int) -> list[Speech]:
+def spoken_commands(count: int, rate: int = RATE) -> list[Speech]:
     typed = [one for one in catalogue.speech("speech-commands", "test") if one.words[0] in COMMANDS]
-    return [read_speech(typed[k], RATE) for k in seeded(0, "commands").permutation(len(typed))[:count]]
+    return [read_speech(typed[k], rate) for k in seeded(0, "commands").permutation(len(typed))[:count]]
 
 
 def command_recordings() -> list[Clip]:
-    """Spoken commands, clean and in four noises at 5 dB."""
-    noises = [[], *(noise_tracks(noise, "test", RATE, 0) for noise in _NOISES)]
+    """Spoken commands, clean and in four noises at 5 dB. They are at 16 kHz, which PocketSphinx needs."""
+    noises = [[], *(noise_tracks(noise, "test", WIDE_RATE, 0) for noise in _NOISES)]
     return [
-        _recording(mix(speech, noises[k % len(noises)], 5, seeded(0, speech.id)).samples, speech.words)
-        for k, speech in enumerate(spoken_commands(300))
+        _recording(mix(speech, noises[k % len(noises)], 5, seeded(0, speech.id)).samples, speech.words, WIDE_RATE)
+        for k, speech in enumerate(spoken_commands(300, WIDE_RATE))
     ]
 
 
@@ -74,12 +75,12 @@ def two_talker_recordings() -> list[Clip]:
     return [_recording(trial.mixture.samples, ()) for condition in conditions for trial in condition]
 
 
-def _recording(samples: np.ndarray, words: tuple[str, ...]) -> Clip:
-    return Clip(np.clip(np.round(samples * 32768), -32768, 32767).astype(np.int16), words)
+def _recording(samples: np.ndarray, words: tuple[str, ...], rate: int = RATE) -> Clip:
+    return Clip(np.clip(np.round(samples * 32768), -32768, 32767).astype(np.int16), words, rate)
 
 
 def duration_s(recordings: Sequence[Clip]) -> float:
-    return sum(len(recording.samples) for recording in recordings) / RATE
+    return sum(len(recording.samples) / recording.rate for recording in recordings)
 
 
 def joined(recordings: Sequence[Clip], seconds: float) -> np.ndarray:

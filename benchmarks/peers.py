@@ -11,6 +11,7 @@ import soxr
 from hmmlearn.hmm import GMMHMM
 from material import (
     RATE,
+    WIDE_RATE,
     Clip,
     command_recordings,
     duration_s,
@@ -36,7 +37,7 @@ _REPEATS = 5
 
 def ours(**arguments: Any) -> Recognise:
     decoder = Decoder(**arguments)
-    return lambda recording: decoder.decode(recording.samples, RATE).text
+    return lambda recording: decoder.decode(recording.samples, recording.rate).text
 
 
 def sphinx() -> Recognise:
@@ -49,18 +50,19 @@ def sphinx() -> Recognise:
     decoder.add_jsgf_string("digits", _DIGIT_LOOP)
     decoder.activate_search("digits")
 
-    return partial(_hear, decoder, lambda samples: samples)
+    return partial(_hear, decoder, RATE)
 
 
 def english_sphinx(grammar: Path) -> Recognise:
-    """PocketSphinx's `en-us` under a grammar. It needs 16 kHz audio, and resampling takes under 1% of its time."""
+    """PocketSphinx's `en-us` under a grammar."""
     decoder = pocketsphinx.Decoder(jsgf=str(grammar), bestpath=False, loglevel="FATAL")
-    return partial(_hear, decoder, lambda samples: soxr.resample(samples, RATE, 16000))
+    return partial(_hear, decoder, WIDE_RATE)
 
 
-def _hear(decoder: pocketsphinx.Decoder, resample: Callable[[np.ndarray], np.ndarray], recording: Clip) -> str:
+def _hear(decoder: pocketsphinx.Decoder, rate: int, recording: Clip) -> str:
+    samples = recording.samples if recording.rate == rate else soxr.resample(recording.samples, recording.rate, rate)
     decoder.start_utt()
-    decoder.process_raw(resample(recording.samples).tobytes(), full_utt=True)
+    decoder.process_raw(samples.tobytes(), full_utt=True)
     decoder.end_utt()
     return decoder.hyp().hypstr if decoder.hyp() else ""
 

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from importlib import import_module
 from pathlib import Path
 
 import click
@@ -19,7 +20,7 @@ from fragdec.formats.files import write_lines
 from fragdec.reports.plots import save_figure
 from fragdec.reports.tables import Table
 
-PARTS = ("peers", "beam", "exact", "scaling", "kernels", "command", "streaming", "interfaces")
+PARTS = ("peers", "beam", "exact", "scaling", "kernels", "onnx", "command", "streaming", "interfaces")
 
 
 @click.command()
@@ -43,6 +44,7 @@ def main(audio: Path | None, reference: Path | None, every: int, only: tuple[str
         "exact": lambda: [peers.against_exact(recordings)],
         "scaling": lambda: drawn("scaling", scaling.costs(recordings)),
         "kernels": lambda: [kernels.against_the_peak(), kernels.vector_instructions()],
+        "onnx": lambda: [import_module("onnx_runtime").against_onnx_runtime()],  # Only this part needs it.
         "command": lambda: [command.whole_commands(recordings)],
         "streaming": lambda: [streaming.against_whole_files()],
         "interfaces": lambda: [interfaces.every_feature(recordings)],

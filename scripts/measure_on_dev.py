@@ -4,6 +4,7 @@ import argparse
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from itertools import product
 from pathlib import Path
 from unittest.mock import patch
@@ -20,6 +21,7 @@ from fragdec.evaluation.alignment import WordErrors, count_errors
 from fragdec.evaluation.results import Times
 from fragdec.evaluation.separation import si_sdr_db
 from fragdec.experiments.dataset import Dataset
+from fragdec.experiments.designs.typed_words import typed_figures
 from fragdec.experiments.export import export_mixtures
 from fragdec.experiments.measurement import described
 from fragdec.experiments.recipe import added_systems, load_recipe
@@ -178,8 +180,18 @@ def removed_voice(folder: Path, split: str) -> None:
         )
 
 
+def garbage(folder: Path, split: str) -> None:
+    """The sets of typed words, with each setting of rejection halved and raised by half in turn."""
+    table = load_recipe("everyday").everyday.model_copy(update={"split": split, "typed_minutes": 15})
+    tuned = vars(Decoder("english", words="yes").pipeline.settings)
+    names = "min_confidence", "garbage_cost", "garbage_weight", "leaving_cost", "stray_word_cost"
+    for changes in [{}, *({name: factor * tuned[name]} for name in names for factor in (0.5, 1.5))]:
+        figures = typed_figures(table, partial(Decoder, settings=changes))
+        print(changes, *(f"{name}: {value:.1f}" for name, value in figures.items()), sep="  ", flush=True)
+
+
 if __name__ == "__main__":
-    every = hardships, separation, alignment, stft_oracle, encodings, removed_voice
+    every = hardships, separation, alignment, stft_oracle, encodings, removed_voice, garbage
     measures = {measure.__name__: measure for measure in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measures", nargs="*", help=", ".join(measures))

@@ -7,6 +7,7 @@ unwritable is compiled again.
 import hashlib
 import pickle
 import re
+import time
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -22,6 +23,7 @@ from fragdec.runtime.progress import log
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_PROGRESS_S = 8
 _PACKAGE = Path(__file__).parents[1]
 _USES_NUMBA = re.compile(rb"^(?:from|import) (?:numba|fragdec\.kernels)\b", re.MULTILINE)
 _IMPORT = re.compile(rb"^from (fragdec[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
@@ -94,17 +96,20 @@ def _sources_digest() -> str:
 
 
 class _Announcer(event.Listener):
-    """Says once why the first run is slow."""
+    """Says why the first run is slow, and now and then how far it has come."""
 
-    announced = False
+    compiled, said_at = 0, 0.0
 
     def on_start(self, _: Any) -> None:
-        if not self.announced:
-            self.announced = True
+        if not self.said_at:
+            self.said_at = time.monotonic()
             log.info("Compiling fragdec's kernels for this processor. This takes about half a minute, and only once.")
 
     def on_end(self, _: Any) -> None:
-        pass
+        self.compiled += 1
+        if time.monotonic() > self.said_at + _PROGRESS_S:
+            self.said_at = time.monotonic()
+            log.info("Compiling: %d functions are done, and a first decode needs about 200.", self.compiled)
 
 
 event.register("numba:compile", _Announcer())

@@ -112,12 +112,12 @@ class Network:
             self.head.check(len(self.trunk.layers[0][1]), self._passes, outputs)
         if self.log_priors.shape != (self._edges[-1] - self._edges[1],):
             raise ValueError("the priors do not fit the states")
-        steps = [INPUT_STEP] + [HIDDEN_STEP] * (len(self._layers) - 1) if self.bounded else [None] * len(self._layers)
-        packed = [pack_layer(*layer, step) for layer, step in zip(self._layers, steps, strict=True)]
+        steps = [INPUT_STEP] + [HIDDEN_STEP] * (len(self.layers) - 1) if self.bounded else [None] * len(self.layers)
+        packed = [pack_layer(*layer, step) for layer, step in zip(self.layers, steps, strict=True)]
         self._packed_trunk, self._packed_head = packed[: len(self.trunk.layers)], packed[len(self.trunk.layers) :]
 
     @property
-    def _layers(self) -> list[Layer]:
+    def layers(self) -> list[Layer]:
         return [*self.trunk.layers, *(self.head.layers if self.head else ())]
 
     def __call__(self, scene: Scene) -> Evidence:
@@ -187,7 +187,7 @@ class Network:
     def stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """The header and the arrays of its file."""
         arrays = {"log_priors": self.log_priors}
-        for k, (weights, bias) in enumerate(self._layers):
+        for k, (weights, bias) in enumerate(self.layers):
             arrays[f"weights_{k}"], arrays[f"step_{k}"] = quantise(weights)
             arrays[f"bias_{k}"] = bias.astype(np.float32)
         header = {"voices": self.voices, "dilations": self.trunk.dilations, "bounded": self.bounded}

@@ -62,7 +62,7 @@ def test_the_paths_leads_equal_their_plain_twin(spoken, typed):
     by_word = np.array([scores[:, own].max(axis=1) for own in chains])
     own, by_word[words, frames] = by_word[words, frames], -np.inf
     leads = [10, path - best, path - scores[:, 0], np.minimum(own - by_word.max(0), 10), path - phone, best - phone]
-    expected = np.clip(np.broadcast_arrays(*leads), -40, 40) / 10 * (words != PAUSE) * (frames % 3 == 0)
+    expected = np.clip(np.broadcast_arrays(*leads), -40, 40) / 10 * (words != PAUSE) * (frames % 4 == 0)
     np.testing.assert_allclose(score_measures(explanation, words, phones), expected.T, atol=1e-4)
 
 

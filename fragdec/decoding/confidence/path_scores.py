@@ -15,7 +15,7 @@ from fragdec.masks.evidence import WORD_CLASSES
 from fragdec.models.topology import SILENCE, Topology
 from fragdec.search.graph import PAUSE
 
-_STRIDE = 3  # Neighbouring frames say much the same, and scoring every state is the main cost.
+_STRIDE = 4  # Neighbouring frames say much the same, and scoring every state is the main cost.
 _WORST_SCORE = 40.0
 _LEAST_POSTERIOR = 1e-4
 _UNUSED, _SHARED = -2, -3

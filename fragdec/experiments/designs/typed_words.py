@@ -2,9 +2,8 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate, chain, groupby
-from pathlib import Path
 
 import numpy as np
 
@@ -24,6 +23,7 @@ from fragdec.reports.tables import Table
 from fragdec.result import Result
 
 Talk = Sequence[Sequence[Speech]]  # Each speaker's sentences, in order.
+Make = Callable[..., Decoder]
 Figures = dict[str, float]
 
 _RATE, _GAIN, _HISS = 16000, 0.03, 0.005
@@ -33,14 +33,15 @@ _WAKE_WORD, _ORDERS = "hey workshop", ("stop", "go home", "lights on", "switch o
 
 def typed_word_table(run: Run, table: Everyday) -> Table:
     """The default decoder's figures, on `typed_minutes` of the `talk` corpus."""
-
-    def measure(path: Path) -> None:
-        talk, sets = _talk(table), (_readers, _keywords, _chapters, _phrases, _chatter)
-        write_lines(path, [json.dumps({name: value for own in sets for name, value in own(talk, table).items()})])
-
-    figures = json.loads(read_text(run.cached("typed-words.json", table, measure)))
+    path = run.cached("typed-words.json", table, lambda path: write_lines(path, [json.dumps(typed_figures(table))]))
+    figures = json.loads(read_text(path))
     rows = [[name, *numbers([value])] for name, value in figures.items()]
     return Table("Typed words, under the default decoder", [["measure", "typed words"], *rows])
+
+
+def typed_figures(table: Everyday, make: Make = Decoder) -> Figures:
+    talk, sets = _talk(table), (_readers, _keywords, _chapters, _phrases, _chatter)
+    return {name: value for measure in sets for name, value in measure(make, talk, table).items()}
 
 
 def _talk(table: Everyday) -> Talk:
@@ -55,17 +56,17 @@ def _talk(table: Everyday) -> Talk:
     return talk
 
 
-def _readers(talk: Talk, _: Everyday) -> Figures:
+def _readers(make: Make, talk: Talk, _: Everyday) -> Figures:
     sentences = [one for own in talk for one in own[:_SENTENCES_EACH]]
-    decoder = Decoder(words=sorted({word for one in sentences for word in one.words}))
+    decoder = make(words=sorted({word for one in sentences for word in one.words}))
     errors = (count_errors(one.words, decoder.decode(_joined([one]), _RATE).text.split()) for one in sentences)
     return {"readers: WER (%)": sum(errors, WordErrors()).rate_percent}
 
 
-def _keywords(talk: Talk, _: Everyday) -> Figures:
+def _keywords(make: Make, talk: Talk, _: Everyday) -> Figures:
     words = Counter(word for one in chain(*talk) for word in one.words)
     long = [word for word, _ in words.most_common() if len(english_pronunciations(word)[0]) >= _PHONES_OF_A_KEYWORD]
-    decoder, said = Decoder(words=long[:_KEYWORDS]), sum(words[word] for word in long[:_KEYWORDS])
+    decoder, said = make(words=long[:_KEYWORDS]), sum(words[word] for word in long[:_KEYWORDS])
     right = reported = 0
     for one in chain(*talk):
         heard = Counter(decoder.decode(_joined([one]), _RATE).text.split())
@@ -73,9 +74,9 @@ def _keywords(talk: Talk, _: Everyday) -> Figures:
     return {"keywords: found (%)": 100 * right / said, "keywords: true (%)": 100 * right / max(reported, 1)}
 
 
-def _chapters(talk: Talk, _: Everyday) -> Figures:
+def _chapters(make: Make, talk: Talk, _: Everyday) -> Figures:
     """Each speaker's sentences are aligned as one recording, with a transcript that lacks the first of them."""
-    decoder, outside = Decoder("english"), []
+    decoder, outside = make("english"), []
     for own in (own for own in talk if len(own) > 1):
         edges_s = list(accumulate(len(one.samples) / _RATE for one in own))
         words = decoder.align(_joined(own), [word for one in own[1:] for word in one.words], _RATE).words
@@ -84,27 +85,27 @@ def _chapters(talk: Talk, _: Everyday) -> Figures:
     return {"chapters: words outside their sentence (%)": 100 * float(np.mean(outside))}
 
 
-def _phrases(talk: Talk, table: Everyday) -> Figures:
+def _phrases(make: Make, talk: Talk, table: Everyday) -> Figures:
     """The short sentences are the grammar, and the long ones come between them."""
     sentences, figures = list(chain(*talk)), {}
     said = Counter(" ".join(one.words) for one in sentences if len(one.words) in _WORDS_OF_A_PHRASE)
     events = np.concatenate(noise_tracks("events", table.split, _RATE, 0))
     for name, noise in {"clean": None, "events at 10 dB": 10**-0.5 * events}.items():
-        heard = Counter(one.text for one in _listened(list(said), _joined(sentences, 1.0, noise)))
+        heard = Counter(one.text for one in _listened(make, list(said), _joined(sentences, 1.0, noise)))
         right = (heard & said).total()
         figures[f"phrases, {name}: right (%)"] = 100 * right / said.total()
         figures[f"phrases, {name}: other lines"] = heard.total() - right
     return figures
 
 
-def _chatter(talk: Talk, _: Everyday) -> Figures:
+def _chatter(make: Make, talk: Talk, _: Everyday) -> Figures:
     samples = _joined(list(chain(*talk)))
-    lines = _listened([f"{_WAKE_WORD} {order}" for order in _ORDERS], samples)
+    lines = _listened(make, [f"{_WAKE_WORD} {order}" for order in _ORDERS], samples)
     return {"chatter: false commands an hour": len(lines) * 3600 * _RATE / len(samples)}
 
 
-def _listened(sentences: Sequence[str], samples: np.ndarray) -> list[Result]:
-    stream = Decoder(grammar=any_of(map(str.split, sentences))).stream(_RATE)
+def _listened(make: Make, sentences: Sequence[str], samples: np.ndarray) -> list[Result]:
+    stream = make(grammar=any_of(map(str.split, sentences))).stream(_RATE)
     return [one for one in stream.feed(samples) + stream.finish() if one.fits_grammar]
 
 
