@@ -83,6 +83,7 @@ class Settings:
     most_open: Annotated[int, 0, MOST_OPEN] = _TUNED  # Fragments searched at once.
     divisor: NonNegative = _TUNED  # The power of P(X).
     silence_share: Annotated[float, 0.001, _LARGEST] = _TUNED  # Silence counts as so many states in P(X).
+    voice_margin: Limit = _TUNED  # In the choice of voice, other speech scores at most this far below the best state.
     # Rejecting other speech.
     min_confidence: Annotated[float, 0, 1] = _TUNED  # Less likely phrases are dropped. 0 also turns the next four off.
     garbage_cost: Limit = _TUNED  # The filler's cost where other speech fits as well as the words,

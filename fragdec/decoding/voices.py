@@ -68,9 +68,9 @@ class TwoVoices(NamedTuple):
         slices = Slices.of(scene.shape[0] - start)
         observations = observe_voices(acoustic, scene, evidence, acoustic.model.normalisation)
         # The voice that is not chosen is left to silence and the garbage model. So a voice earns what its words gain
-        # over those, and an empty one earns nothing.
+        # over those, and an empty one earns nothing. Where nothing knows other speech, the best state stands for it.
         scores = np.concatenate(voice_scores(acoustic, observations, start))
-        scores -= scores[:, [SILENCE]]
+        scores -= np.maximum(scores[:, SILENCE], scores.max(axis=1) - acoustic.settings.voice_margin)[:, None]
         return cls(slices, scores, *voice_features(scene, evidence, start + slices.schedule.start))
 
     def best_path(
@@ -111,7 +111,10 @@ def choose_removed_voice(
     both = evidence._replace(speech=np.stack([evidence.speech[0], removed_voice(scene, evidence.speech[0])]))
     if not has_two_voices(scene, both):
         return evidence
-    voices = TwoVoices.of(acoustic, scene, both, start)
+    voices, count = TwoVoices.of(acoustic, scene, both, start), scene.shape[0] - start
+    # What was removed is often nearly empty, and would fit silence at no cost. It may win only by its words.
+    silence = voices.scores[:, SILENCE]
+    np.minimum(silence[count:], silence[:count], out=silence[count:])
     weights, beam = bundled_weights().prior_for("general"), _WIDER * acoustic.settings.beam
     second = voices.best_path(graph, weights, beam, tokens, block.is_last).labels
     return _exchanged_in(second, block, both).of_sources(lambda values: values[:1])
