@@ -4,6 +4,7 @@ Name the ids to make, or none for all. Piper draws its own random numbers, so ea
 """
 
 import sys
+from functools import cache
 
 import numpy as np
 import soxr
@@ -18,18 +19,23 @@ from fragdec.formats.files import write_lines
 from fragdec.resources import DEMO
 
 RATE = 8000
-SNRS_DB = (5, 3, 1)
-MOST_TRIES = 5000
+SNRS_DB = (5, 3, 1, -1)
+MOST_READINGS, MIXTURES_EACH = 50, 120
 GAINS = (1, 0.93, 0.71, 0.5, 0.31)  # An answer that changes with rounding would change on another processor.
-CLEAR_NATS = 8.0
-SURE = 0.6  # A word's confidence.
+CLEAR_NATS = 4.0
+SURE = 0.3  # A word's confidence.
 SEARCH, FIXED = Decoder(), Decoder(method="fixed")
 UNAIDED = Decoder(method="fixed", min_confidence=0), Decoder(settings={"most_open": 0}, min_confidence=0)
 
 
-def say(voice: str, text: str) -> np.ndarray:
+@cache
+def piper_voice(voice: str) -> PiperVoice:
     name = f"en/en_US/{voice}/medium/en_US-{voice}-medium.onnx"
-    piper = PiperVoice.load(*(hf_hub_download("rhasspy/piper-voices", file) for file in (name, f"{name}.json")))
+    return PiperVoice.load(*(hf_hub_download("rhasspy/piper-voices", file) for file in (name, f"{name}.json")))
+
+
+def say(voice: str, text: str) -> np.ndarray:
+    piper = piper_voice(voice)
     chunks = piper.synthesize(text, SynthesisConfig(length_scale=1.25))
     samples = soxr.resample(
         np.concatenate([chunk.audio_float_array for chunk in chunks]), piper.config.sample_rate, RATE
@@ -59,17 +65,17 @@ def needs_the_search(samples: np.ndarray, said: str) -> bool:
     )
 
 
-def illustration(id: str, speech: Speech, noise: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def illustration(id: str, speech: Speech, noise: np.ndarray, rng: np.random.Generator) -> np.ndarray | None:
     """The first mixture that the search clearly decodes rightly. Against the talker, it must also be needed."""
     said = " ".join(speech.words)
-    for _ in range(MOST_TRIES):
+    for _ in range(MIXTURES_EACH):
         samples = mix(speech, [noise], rng.choice(SNRS_DB) if id == "talker" else max(SNRS_DB), rng).samples
         versions = [np.round(gain * samples * 2**15) / 2**15 for gain in GAINS]  # As a file would hold them.
         if all(
             (id != "talker" or needs_the_search(one, said)) and heard_clearly(SEARCH, one) == said for one in versions
         ):
             return versions[0]
-    raise SystemExit(f"{id}: none of {MOST_TRIES} mixtures will do; run this again for other speech")
+    return None
 
 
 def main(ids: list[str]) -> None:
@@ -88,10 +94,13 @@ def main(ids: list[str]) -> None:
     }
     for id in ids or scenes:
         voice, words, noise = scenes[id]
-        spoken = np.pad(say(voice, ", ".join(words.split()) + "."), RATE // 3)
-        write_audio(
-            DEMO / f"{id}.flac", illustration(id, Speech(id, tuple(words.split()), spoken, RATE), noise, rng), RATE
-        )
+        for _ in range(MOST_READINGS):
+            spoken = np.pad(say(voice, ", ".join(words.split()) + "."), RATE // 3)
+            if (samples := illustration(id, Speech(id, tuple(words.split()), spoken, RATE), noise, rng)) is not None:
+                write_audio(DEMO / f"{id}.flac", samples, RATE)
+                break
+        else:
+            raise SystemExit(f"{id}: no mixture will do; run this again for other speech")
     write_lines(DEMO / "wav.scp", [f"{id} {id}.flac" for id in scenes])
     write_lines(DEMO / "text", [f"{id} {words}" for id, (_, words, _) in scenes.items()])
 

@@ -31,7 +31,7 @@ from fragdec.models.model import BUNDLED_MODEL, Model
 from fragdec.reports.answers import AFTER
 from fragdec.resources import RECIPES
 
-_FOR_OTHER_CORPORA = {"sample_rate", "channels", "low_hz", "high_hz", "utterances", "speakers"}
+_FOR_OTHER_CORPORA = {"sample_rate", "channels", "low_hz", "high_hz", "speakers"}
 
 
 class Recipe(RecipeTable):

@@ -39,7 +39,7 @@ _CREDIT = {
     "noise": "The training splits of ESC-10 (Piczak, CC BY 3.0) and of the speech corpora, and generated sounds",
 }
 HELD_OUT = "held out"
-SPEECH_KEYS = {"corpora", "all_commands", "held_out_share"}
+SPEECH_KEYS = {"corpora", "utterances", "all_commands", "held_out_share"}
 _PHONE_KEYS = SPEECH_KEYS | {"phone_states", "gaussians", "discriminative_rounds"}
 _DIGIT_KEYS = _PHONE_KEYS | {"strings", "degraded_share", "children"}
 
@@ -154,7 +154,8 @@ def split_speech(run: Run, split: str, corpora: tuple[str, ...] = ()) -> list[Sp
         return speaker not in run.without.speakers and ((corpus, speaker) in held_out) == (split == HELD_OUT)
 
     which = training.all_commands, "train" if split == HELD_OUT else split
-    return training_speech(corpora or training.corpora, training_lexicon(run), wanted, *which)
+    speech = training_speech(corpora or training.corpora, training_lexicon(run), wanted, *which)
+    return spread(speech, training.utterances)
 
 
 def _train_english(run: Run, path: Path) -> None:
