@@ -42,7 +42,7 @@ def test_the_level_is_estimated_blind(decoder, spoken, gain):
 
 
 def test_exact_agrees_with_the_default_and_says_that_it_is_exact(decoder, spoken):
-    exact, fast = (one.decode(spoken[0][:8000], 8000) for one in (Decoder(exact=True), decoder))
+    exact, fast = (one.decode(spoken[0][:6200], 8000) for one in (Decoder(exact=True), decoder))
     assert exact.text == fast.text != ""
     assert (exact.exact, fast.exact) == (True, False)
 

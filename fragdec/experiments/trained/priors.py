@@ -22,13 +22,20 @@ from fragdec.settings import tuned_settings
 from fragdec.training.cue_weights import Labelled, fit_cell_weights, fit_prior, labelled_scenes
 from fragdec.training.fragment_scenes import VoicesAmongSounds, users_masks
 from fragdec.training.fragment_trees import fit_passes
-from fragdec.training.search_prior import FIRST_VOICE_WEIGHTS, Said, fragment_case, train_through_search, voice_case
+from fragdec.training.search_prior import (
+    FIRST_VOICE_WEIGHTS,
+    Case,
+    Said,
+    fragment_case,
+    train_through_search,
+    voice_case,
+)
 from fragdec.training.simulation.typed_scenes import TypedScenes
 
 _CUES_CODE = "training.cue_weights", "training.fragment_scenes", "training.fragment_trees"
 _PRIORS_CODE = "training.cue_weights", "training.search_prior", "training.simulation.typed_scenes"
 _KEYS = SPEECH_KEYS | {"cues", "cue_scenes", "prior_scenes"}
-_TYPED_SHARE = 0.5  # Scenes of typed words under the general network, for each one of digits.
+_TYPED_SHARE = 0.2  # Under the general network, for each scene of digits. Each holds its own models in memory.
 _FRESH_SCENES = 10**8  # Indices from here on are scenes that the networks never saw.
 _FOR_TREES = 10  # Mixtures, for each one that is decoded. They cost far less.
 _MOST_OPEN = 4  # Every labelling's scores are kept in memory.
@@ -121,7 +128,10 @@ def trained_priors(name: str, start: Weights, trials: Sequence[Said], seed: int)
     variants = {name: ()} | {f"{name}, {prior}": cues for prior, cues in LEFT_OUT_CUES.items()}
     priors = dict.fromkeys(variants, start)
     for case_of in (voice_case, fragment_case):
-        cases = [case for one in trials if (case := case_of(*one.with_weights(priors[name])))]
+        cases = list[Case]()
+        for one in trials:
+            cases += filter(None, [case_of(*one.with_weights(priors[name]))])
+            one.scene.drop_waves()
         for key, without in variants.items() if cases else ():
             priors[key] = train_through_search(cases, priors[key], seed, without)
     return priors
