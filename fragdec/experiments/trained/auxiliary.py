@@ -60,7 +60,8 @@ def _train_verifier(run: Run, count: int, path: Path) -> None:
     networks = {"learned": Network.load(network_path(run)), "general": Network.load(general_path(run))}
     parts = Parts(model, networks, CueWeights.load(weights_path(run)), phones, training_lexicon(run))
     materials = material_of(run, "train", ("fsdd", "an4")), material_of(run, HELD_OUT), material_of(run, "dev")
-    verifier = train_verifier(parts, materials, count, run.seed, run.workers)
+    # To send the material to workers takes longer than to decode it here.
+    verifier = train_verifier(parts, materials, count, run.seed)
     replace(verifier, provenance=provenance(run, SPEECH_KEYS | {"verifier_scenes"}, "speech", "noise")).save(path)
 
 
