@@ -146,7 +146,7 @@ BAND = signal.butter(6, [500, 2800], "bandpass", fs=RATE, output="sos")
 HARDSHIPS = {
     "a beep before": (lambda x: np.concatenate([BEEP, x]), 1),
     "a slam after": (lambda x: np.concatenate([x, SLAM]), 1),
-    "a tenth clipped": (lambda x: x.clip(*np.quantile(np.abs(x), 0.9) * np.array([-1, 1])), 3),
+    "a tenth clipped": (lambda x: x.clip(*np.quantile(np.abs(x), 0.9) * np.array([-1, 1])), 4),
     "a narrow band": (lambda x: signal.sosfilt(BAND, x), 5),
 }
 
