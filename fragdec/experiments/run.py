@@ -52,7 +52,8 @@ class Run:
         It depends only on its `settings`, on the files that are its `inputs`, and on the modules named in `code`.
         A stage that `only` leaves out gives its `bundled` file, which by default has the same name.
         """
-        if self.only and Path(name).stem not in self.only and (bundled := bundled or BUNDLED / name).exists():
+        bundled = bundled or BUNDLED / name
+        if self.only and Path(name).stem not in self.only and bundled.exists():
             return bundled
         made_by = code_digest(f"fragdec.{module}" for module in code)
         key = plain_digest(self.seed, self.without, made_by, list(map(file_digest, inputs)), settings)
