@@ -25,12 +25,15 @@ from fragdec.kernels.lanes import (
     splat,
     store,
     store_rounded,
+    total,
+    where_negative,
     whole_lanes,
 )
 from fragdec.kernels.products import COLUMNS, ROWS, multiply
 from fragdec.models.gmm import GMMs
 
-_RANGE = 5.0  # In 8 bits, a feature is clipped at so many deviations of all the Gaussians together.
+_RANGE = 5.0  # In 8 bits, a feature is clipped at so many deviations of all the Gaussians together,
+_ROOM = 1.1  # or so far beyond the furthest mean.
 _MOST_ROUNDING = 2.0  # Nats. A model with a Gaussian so narrow that rounding would move it further stays in float32.
 _SQUARE_STEP = MOST_STEPS / 2  # The squares, less their middle, then have the features' own range.
 _BATCH = 8 * ROWS  # So many vectors' sums stay in the cache.
@@ -54,11 +57,11 @@ def pack_for_densities(mixtures: GMMs, rounded: bool = False) -> Densities:
     states, gaussians, _ = mixtures.means.shape
     shares, means, variances = mixtures.weights[..., None] / states, mixtures.means.astype(float), mixtures.variances
     centre = (shares * means).sum(axis=(0, 1))
-    slope = MOST_STEPS / _RANGE / np.sqrt((shares * (variances + (means - centre) ** 2)).sum(axis=(0, 1)))
+    used, deviation = mixtures.weights > 0, np.sqrt((shares * (variances + (means - centre) ** 2)).sum(axis=(0, 1)))
+    slope = MOST_STEPS / np.maximum(_RANGE * deviation, _ROOM * np.abs(means[used] - centre).max(axis=0))
     means, precisions = (means - centre) * slope, 1 / (variances * slope**2)
-    used = mixtures.weights > 0
     rounding = np.linalg.norm(precisions[used], axis=1).max() * _SQUARE_STEP / 2 / np.sqrt(12)
-    rounded = rounded and rounding < _MOST_ROUNDING and np.abs(means[used]).max() < MOST_STEPS
+    rounded = rounded and rounding < _MOST_ROUNDING
 
     weights = np.concatenate([means * precisions, -precisions * _SQUARE_STEP / 2], axis=2)
     if rounded:
@@ -112,7 +115,7 @@ def labelled_densities(
     blocks = np.ones((len(frames), table.shape[1] // LANES), bool) if wanted is None else wanted
     _score(layer.weights, layer.scale, layer.bias, gaussians, operands, pieces, nearest, blocks, float(weight), table)
     if wanted is not None:
-        _back_off(wanted, schedule.first_row[first : stop + 1], states, table)
+        _back_off(wanted, schedule.first_row[first : stop + 1], states, float(weight), table)
     return table
 
 
@@ -188,16 +191,18 @@ def _score(
 
 
 @kernel
-def _back_off(wanted: np.ndarray, first_row: np.ndarray, states: int, table: np.ndarray) -> None:
+def _back_off(wanted: np.ndarray, first_row: np.ndarray, states: int, weight: float, table: np.ndarray) -> None:
     for t in range(len(wanted)):
         for row in range(first_row[t] - first_row[0], first_row[t + 1] - first_row[0]):
-            summed, count = np.float32(0), 0
+            sums, count = splat(0.0), 0
             for block in range(wanted.shape[1]):
-                for state in range(block * LANES, min(block * LANES + LANES, states) * wanted[t, block]):
-                    summed, count = summed + table[row, state], count + 1
+                if wanted[t, block]:
+                    scores = load(table, (row, block * LANES))
+                    sums += where_negative(scores - IMPOSSIBLE * weight / 2, 0.0, scores)  # Padding counts as 0.
+                    count += min(LANES, states - block * LANES)
             for block in range(wanted.shape[1]):
                 if not wanted[t, block]:
-                    store(table, (row, block * LANES), splat(summed / count))
+                    store(table, (row, block * LANES), splat(total(sums) / count))
             for state in range(states, table.shape[1]):
                 table[row, state] = IMPOSSIBLE
 

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fragdec.kernels.jit import kernel
+from fragdec.kernels.lanes import LANES, load_within, maximum, store_within
 from fragdec.masks.evidence import OTHER_SPEECH, PHONE_CLASSES, WORD_CLASSES, Evidence
 from fragdec.models.model import Model
 
@@ -27,15 +29,41 @@ def network_scores(evidence: Evidence, model: Model, frames: slice) -> NetworkSc
     """For phone models, other speech is the best of all English states. For digits, it is a class of their network."""
     states = garbage = None
     if (posteriors := evidence.states) and (columns := state_columns(posteriors.names, model)) is not None:
-        rows, by_frame = np.unique(posteriors.rows[frames], return_inverse=True)
-        ratios = posteriors.log_posteriors[rows] - np.float32(_PRIOR_POWER) * posteriors.log_priors
-        states = (own := ratios.take(columns, axis=1))[by_frame]
-        if model.topology.tied is not None:
-            garbage = (ratios[:, : len(posteriors.names[0])].max(axis=1) - own.max(axis=1))[by_frame]
+        rows, priors = posteriors.rows[frames].copy(), np.float32(_PRIOR_POWER) * posteriors.log_priors
+        states, leads = np.empty((len(rows), len(columns)), np.float32), np.empty(len(rows), np.float32)
+        english = len(posteriors.names[0]) if model.topology.tied is not None else 0
+        _divide_by_priors(posteriors.log_posteriors, rows, priors, columns, english, states, leads)
+        garbage = leads if english else None
     if has_word_posteriors(evidence, model):
         other = np.exp(evidence.words[frames, OTHER_SPEECH])  # type: ignore[index]
         garbage = np.log((other + 1e-6) / (1 + 1e-6 - other))
     return NetworkScores(states, None if garbage is None else np.minimum(garbage, _SUREST))
+
+
+@kernel
+def _divide_by_priors(
+    table: np.ndarray,
+    rows: np.ndarray,
+    log_priors: np.ndarray,
+    columns: np.ndarray,
+    english: int,
+    states: np.ndarray,
+    leads: np.ndarray,
+) -> None:
+    """Each frame's ratios in the `columns`, and how far the best of the first `english` leads their best."""
+    for t in range(len(rows)):
+        if t and rows[t] == rows[t - 1]:
+            for s in range(0, len(columns), LANES):
+                store_within(states, (t, s), load_within(states, (t - 1, s), 0.0))
+            leads[t] = leads[t - 1]
+            continue
+        best = other = np.float32(-np.inf)
+        for s in range(len(columns)):
+            states[t, s] = table[rows[t], np.uint32(columns[s])] - log_priors[np.uint32(columns[s])]
+            best = maximum(best, states[t, s])
+        for column in range(english):
+            other = maximum(other, table[rows[t], column] - log_priors[column])
+        leads[t] = other - best
 
 
 def has_word_posteriors(evidence: Evidence, model: Model) -> bool:

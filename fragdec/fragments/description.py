@@ -9,6 +9,7 @@ from fragdec.fragments.regions import Fragments
 from fragdec.frontend.decibels import to_db, to_power, total_power
 from fragdec.frontend.grid import frames_in
 from fragdec.frontend.scene import Scene
+from fragdec.kernels.jit import kernel
 from fragdec.kernels.sliding import sliding_max, sliding_mean, sliding_min
 from fragdec.masks.activations import logit
 from fragdec.masks.cue_features import Features
@@ -162,10 +163,20 @@ class Description:
 
     def _over_spans(self, features: Features) -> Features:
         """Each series' mean over the frames of each fragment."""
-        start, stop = self._fragments.start, self._fragments.stop
-        sums = np.zeros((len(features), self._scene.shape[0] + 1))
-        np.cumsum(list(features.values()), axis=1, dtype=float, out=sums[:, 1:])
-        return dict(zip(features, (sums[:, stop] - sums[:, start]) / (stop - start), strict=True))
+        series = np.array(list(features.values()), np.float32)
+        return dict(zip(features, _span_means(series, self._fragments.start, self._fragments.stop), strict=True))
+
+
+@kernel
+def _span_means(series: np.ndarray, start: np.ndarray, stop: np.ndarray) -> np.ndarray:
+    means, sums = np.empty((len(series), len(start))), np.zeros(series.shape[1] + 1)
+    for k in range(len(series)):
+        so_far = 0.0
+        for t in range(series.shape[1]):
+            sums[t + 1] = so_far = so_far + series[k, t]
+        for f in range(len(start)):
+            means[k, f] = (sums[stop[f]] - sums[start[f]]) / (stop[f] - start[f])
+    return means
 
 
 def _of_cue(cue: str, features: Features) -> Features:

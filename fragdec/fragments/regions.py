@@ -6,6 +6,7 @@ from fragdec.kernels.jit import kernel
 
 NO_FRAGMENT = -1
 _START, _STOP, _LOWEST, _HIGHEST, _SIZE = range(5)
+_PARTS = 8
 
 
 class Fragments:
@@ -35,10 +36,9 @@ class Fragments:
 
     def sums(self, values: np.ndarray) -> np.ndarray:
         """The sum of `values`, which are (frames, channels), over each fragment."""
-        cells, sums = np.empty(self.ids.shape, np.float32), np.zeros(len(self))
-        cells[:] = values
-        _add_up(self.ids.ravel(), cells.ravel(), sums)
-        return sums
+        cells = np.asarray(values, np.float32)
+        cells = cells if cells.shape == self.ids.shape else np.broadcast_to(cells, self.ids.shape)
+        return _add_up(self.ids.ravel(), cells.flatten(), len(self))
 
     def means(self, values: np.ndarray) -> np.ndarray:
         """The mean of `values`, which are (frames, channels), over each fragment."""
@@ -81,12 +81,8 @@ def _renumber(regions: np.ndarray, new_ids: np.ndarray, ids: np.ndarray, bounds:
                 continue
             if new_ids[region] == NO_FRAGMENT:
                 new_ids[region] = count
-                bounds[count, _START], bounds[count, _LOWEST], bounds[count, _HIGHEST], bounds[count, _SIZE] = (
-                    t,
-                    c,
-                    c,
-                    0,
-                )
+                bounds[count, _START], bounds[count, _SIZE] = t, 0
+                bounds[count, _LOWEST] = bounds[count, _HIGHEST] = c
                 count += 1
             ids[t, c] = f = np.uint32(new_ids[region])
             bounds[f, _LOWEST], bounds[f, _HIGHEST] = min(bounds[f, _LOWEST], c), max(bounds[f, _HIGHEST], c)
@@ -103,7 +99,12 @@ def _look_up(table: np.ndarray, ids: np.ndarray, cells: np.ndarray) -> None:
 
 
 @kernel
-def _add_up(ids: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
+def _add_up(ids: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+    """Neighbours add to different parts of a sum, so that none waits for the one before."""
+    parts, sums = np.zeros((count + 1, _PARTS)), np.zeros(count)
     for cell in range(len(ids)):
-        if ids[cell] != NO_FRAGMENT:
-            sums[np.uint32(ids[cell])] += values[cell]
+        parts[np.uint32(ids[cell] - NO_FRAGMENT), np.uint32(cell) % np.uint32(_PARTS)] += values[cell]
+    for f in range(count):
+        for part in range(_PARTS):
+            sums[f] += parts[f + 1, part]
+    return sums

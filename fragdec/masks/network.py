@@ -109,12 +109,16 @@ class Network:
         if self.head:  # One of version 2 names both voices' classes in one pass.
             self._passes = self.voices if self.states else 1
             outputs = padded_outputs(self._edges[-1] * self.voices // self._passes)
-            self.head.check(len(self.trunk.layers[0][1]), self._passes, outputs)
+            self.head.check(self.width, self._passes, outputs)
         if self.log_priors.shape != (self._edges[-1] - self._edges[1],):
             raise ValueError("the priors do not fit the states")
         steps = [INPUT_STEP] + [HIDDEN_STEP] * (len(self.layers) - 1) if self.bounded else [None] * len(self.layers)
         packed = [pack_layer(*layer, step) for layer, step in zip(self.layers, steps, strict=True)]
         self._packed_trunk, self._packed_head = packed[: len(self.trunk.layers)], packed[len(self.trunk.layers) :]
+
+    @property
+    def width(self) -> int:
+        return len(self.trunk.layers[0][1])
 
     @property
     def layers(self) -> list[Layer]:

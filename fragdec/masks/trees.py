@@ -34,12 +34,15 @@ class Trees:
 
 @kernel
 def _add_leaves(table: np.ndarray, features: np.ndarray, thresholds: np.ndarray, leaves: np.ndarray) -> np.ndarray:
-    sums, nodes = np.zeros(table.shape[1]), features.shape[1]
+    """All rows go down a tree together, a level at a time, so that none waits for another's comparison."""
+    sums, nodes, reached = np.zeros(table.shape[1]), features.shape[1], np.empty(table.shape[1], np.uint32)
     for tree in range(len(features)):
         for row in range(len(sums)):
-            node = 0
-            while node < nodes:
-                at = np.uint64(node)
-                node = 2 * node + 1 + (table[features[tree, at], row] > thresholds[tree, at])
-            sums[row] += leaves[tree, np.uint64(node - nodes)]
+            reached[row] = 1 + (table[features[tree, 0], row] > thresholds[tree, 0])
+        while len(sums) and reached[0] < nodes:
+            for row in range(len(sums)):
+                node = reached[row]
+                reached[row] = 2 * node + 1 + (table[features[tree, node], row] > thresholds[tree, node])
+        for row in range(len(sums)):
+            sums[row] += leaves[tree, np.uint64(reached[row] - nodes)]
     return sums

@@ -30,7 +30,7 @@ class GMMs:
             raise FragdecError("the mixtures' weights, means and variances do not have matching shapes")
         if not all(np.isfinite(array).all() for array in (self.weights, self.means, self.variances)):
             raise FragdecError("the mixtures hold values that are not finite")
-        if (self.variances <= 0).any() or (self.weights < 0).any() or not np.allclose(self.weights.sum(axis=1), 1):
+        if (self.variances <= 0).any() or (self.weights < 0).any() or (abs(self.weights.sum(axis=1) - 1) > 1e-5).any():
             raise FragdecError("the mixtures need positive variances, and weights that sum to 1")
 
     def __getitem__(self, states: slice | np.ndarray) -> "GMMs":

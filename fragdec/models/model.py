@@ -25,7 +25,7 @@ _STREAMS = ("spectral", "cepstral", "prior", "bands")
 _NOT_GIVEN: Any = object()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """GMM-HMMs of whole words or of phones, trained on clean speech, with the features that they expect.
 
@@ -85,6 +85,9 @@ class Model:
             raise FragdecError(f"the normalisation needs a finite level for each of the {channels} channels")
         if self.triphones and self.triphones.states.max() >= states:
             raise FragdecError("the triphones' tied states are not the model's")
+
+    def __repr__(self) -> str:
+        return f"<Model of {len(self.topology.words)} words and {len(self.topology.stay)} states>"
 
     @property
     def speaker(self) -> str:

@@ -78,6 +78,7 @@ class Training(RecipeTable):
     discriminative_rounds: NonNegativeInt = 12
     network: NetworkTraining | None = None
     general: NetworkTraining | None = None
+    voices: NetworkTraining | None = None  # It goes on from `general`, and has its width.
     cues: bool = False
     cue_scenes: PositiveInt = 700
     prior_scenes: PositiveInt | None = None  # To train P(S | Y) through the search.

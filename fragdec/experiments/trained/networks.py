@@ -1,4 +1,4 @@
-"""A recipe's mask networks: the digits', and the general one of two voices."""
+"""A recipe's mask networks: the digits', the general one of two voices, and that of two talkers' digits."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
@@ -19,12 +19,12 @@ from fragdec.experiments.trained.words import (
     training_alignments,
     training_lexicon,
 )
-from fragdec.masks.network import BUNDLED_NETWORKS
+from fragdec.masks.network import BUNDLED_NETWORKS, Network
 from fragdec.models.model import Model
 from fragdec.training.networks.examples import network_example, voice_example
 from fragdec.training.simulation.scene_material import SceneMaterial, aligned_speech, command_speech, scene_material
 from fragdec.training.simulation.scenes import SceneMaker
-from fragdec.training.simulation.voice_scenes import VoiceSceneMaker
+from fragdec.training.simulation.voice_scenes import CASTS, VoiceSceneMaker
 
 _CODE = "training.networks.loop", "training.networks.examples"
 _WIDTHS = {1: 192, 2: 256}  # By the number of voices.
@@ -43,16 +43,28 @@ def network_path(run: Run) -> Path:
 
 def general_path(run: Run) -> Path:
     """The network that `--mask general` stands for."""
-    if not (size := run.recipe.training.general):
-        return BUNDLED_NETWORKS["general"]
-    inputs = english_path(run), model_path(run)
+    return _two_voice_path(run, "general")
+
+
+def voices_path(run: Run) -> Path:
+    """The network for two talkers' digits, which is the general one trained further on those."""
+    return _two_voice_path(run, "voices", general_path(run))
+
+
+def _two_voice_path(run: Run, name: str, start: Path | None = None) -> Path:
+    if not (size := getattr(run.recipe.training, name)):
+        return BUNDLED_NETWORKS[name]
+    models = english_path(run), model_path(run)
 
     def train(path: Path) -> None:
-        english, digits = map(Model.load, inputs)
-        maker = partial(VoiceSceneMaker, english, digits, training_lexicon(run), material_of(run, "train"), run.seed)
-        _train(run, "general", maker, size, [english, digits], path)
+        english, digits = map(Model.load, models)
+        speech = training_lexicon(run), material_of(run, "train")
+        seed = run.seed + bool(start)  # Training that goes on needs new scenes.
+        maker = partial(VoiceSceneMaker, english, digits, *speech, seed, CASTS[name])
+        _train(run, name, maker, size, [english, digits], path, Network.load(start) if start else None)
 
-    return run.stage("general.npz", _CODE, inputs, keys_of(run, SPEECH_KEYS | {"general"}), train)
+    inputs = [*models, start] if start else models
+    return run.stage(f"{name}.npz", _CODE, inputs, keys_of(run, SPEECH_KEYS | {name}), train)
 
 
 def scene_maker(run: Run, split: str = "train") -> partial[SceneMaker]:
@@ -74,15 +86,21 @@ def material_of(run: Run, split: str, corpora: tuple[str, ...] = ()) -> SceneMat
 
 
 def _train(
-    run: Run, key: str, make_maker: Callable[[], Any], size: NetworkTraining, models: Sequence[Model], path: Path
+    run: Run,
+    key: str,
+    make_maker: Callable[[], Any],
+    size: NetworkTraining,
+    models: Sequence[Model],
+    path: Path,
+    start: Network | None = None,
 ) -> None:
     need_torch()
     from fragdec.training.networks.loop import Plan, train_network
 
     voices, example_of = (1, network_example) if key == "network" else (2, voice_example)
-    plan = Plan(size.scenes, size.epochs, size.width or _WIDTHS[voices], voices)
+    plan = Plan(size.scenes, size.epochs, start.width if start else size.width or _WIDTHS[voices], voices)
     checkpoint = path.with_name(f"{path.stem}-unfinished.pt")
-    network = train_network(make_maker, example_of, plan, models, run.seed, checkpoint, run.workers.jobs)
+    network = train_network(make_maker, example_of, plan, models, run.seed, checkpoint, run.workers.jobs, start)
     network.provenance = provenance(run, SPEECH_KEYS | {key}, "speech", "noise")
     network.save(path)
     for unfinished in (checkpoint, checkpoint.with_suffix(".npz")):

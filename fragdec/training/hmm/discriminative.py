@@ -103,7 +103,7 @@ def _disagreements(
     examples: Sequence[Example],
 ) -> list[Disagreement]:
     """Where the numerator and denominator posteriors differ. States of another word or phone are boosted."""
-    packed, graph = pack_for_densities(mixtures), compile_graph(topology, competitors)
+    packed, graph = pack_for_densities(mixtures, rounded=True), compile_graph(topology, competitors)
     membership = np.eye(1 + unit_of_state.max())[unit_of_state]
     found = []
     for example in examples:
@@ -112,7 +112,7 @@ def _disagreements(
             scores = _ACOUSTIC_SCALE * best_log_densities(packed, example.features)
             right = state_posteriors(compile_graph(topology, word_sequence(example.words)), scores)
             excess = right - state_posteriors(graph, scores - (boost * right @ membership)[:, unit_of_state])
-            frame, state = np.nonzero(np.abs(excess) > _NEGLIGIBLE)
+            frame, state = np.divmod(np.flatnonzero(np.abs(excess) > _NEGLIGIBLE), excess.shape[1])
             found.append((example.features[frame], state, excess[frame, state]))
     return found
 
@@ -127,7 +127,8 @@ def _updated(mixtures: GMMs, found: Iterable[Disagreement], settings: _MmiSettin
     for own in np.split(order, 1 + np.flatnonzero(np.diff(states[order]))):
         s = states[own[0]]
         numerator, denominator = (
-            statistics(mixtures[s : s + 1], frames[own], np.maximum(sign * excess[own], 0)) for sign in (1, -1)
+            statistics(mixtures[s : s + 1], frames[part], np.abs(excess[part]))
+            for part in (own[excess[own] > 0], own[excess[own] < 0])
         )
         held = (settings.inertia * (numerator.counts + denominator.counts) + settings.smoothing_frames)[:, None]
         counts = (numerator.counts - denominator.counts)[:, None] + held

@@ -46,18 +46,18 @@ _MASK = 0.7
 _DENSITY_DB = 10.0
 _TOLERANCE = 2  # Frames. A state that is aligned so near counts as right.
 _SILENCE_STRIDE = 5  # Most silence is left out, as it is easy.
-_BATCH_FRAMES = 3000
-_MOST_STEPS = 200
+_BATCH_FRAMES = 1500
+_MOST_STEPS = 400
 _STEP = 0.06  # At first: in deviations for a mean, and in nats for a variance. A weight takes three times as much.
 _DAMPING = 0.3  # A Gaussian that has seen next to nothing stays where it is.
 _NEGLIGIBLE = 0.01
 
 
 def discriminate_marginals(mixtures: GMMs, features: np.ndarray, states: np.ndarray, floor: np.ndarray) -> GMMs:
-    """Train the bands' GMMs on `band_features` in order of time. Each frame is seen once at most."""
+    """Train the bands' GMMs on `band_features` in order of time. Neighbours are alike, so half are left out."""
     frames = np.flatnonzero((states != SILENCE) | (np.arange(len(states)) % _SILENCE_STRIDE == 0))
     log_priors = np.log(np.bincount(states[frames], minlength=len(mixtures.weights)) + 1, dtype=np.float32)
-    steps, frames = min(len(frames) // _BATCH_FRAMES, _MOST_STEPS), np.random.default_rng(0).permutation(frames)
+    steps, frames = min(len(frames) // (2 * _BATCH_FRAMES), _MOST_STEPS), np.random.default_rng(0).permutation(frames)
     squares: list[float | np.ndarray] = [0.0] * 3
     for step in track(range(steps), "Training the marginals", steps):
         batch = frames[step * _BATCH_FRAMES : (step + 1) * _BATCH_FRAMES]

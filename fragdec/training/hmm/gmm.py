@@ -60,12 +60,13 @@ def statistics(mixture: GMMs, frames: np.ndarray, frame_weights: np.ndarray | fl
     """The E step, for a mixture of one state."""
     constant, linear, quadratic = (part[0].astype(np.float32) for part in mixture.polynomial())
     squares = frames**2
-    shares = linear @ frames.T + quadratic @ squares.T + constant[:, None]
-    shares = np.exp(np.maximum(shares - shares.max(axis=0), -30))
+    shares = linear @ frames.T
+    shares += quadratic @ squares.T
+    shares += constant[:, None]
+    shares -= shares.max(axis=0)
+    np.exp(np.maximum(shares, -30, shares), shares)
     shares *= frame_weights / shares.sum(axis=0)
-    return Statistics(
-        shares.sum(axis=1, dtype=float), (shares @ frames).astype(float), (shares @ squares).astype(float)
-    )
+    return Statistics(*(own.astype(float) for own in (shares.sum(axis=1), shares @ frames, shares @ squares)))
 
 
 def _one_gaussian(frames: np.ndarray, floor: np.ndarray) -> GMMs:
@@ -74,10 +75,10 @@ def _one_gaussian(frames: np.ndarray, floor: np.ndarray) -> GMMs:
 
 
 def _grow(mixture: GMMs, frames: np.ndarray, gaussians: int, floor: np.ndarray) -> GMMs:
-    state_variance = frames.var(axis=0, dtype=float)
+    state_variance = frames.var(axis=0)
     for _ in range(_MOST_ROUNDS):
         mixture = _split(mixture, gaussians, floor)
-        for _ in range(4):
+        for _ in range(4 if mixture.weights.size >= gaussians else 2):
             counts, sums, squares = statistics(mixture, frames)
             fed = counts >= min(1.0, counts.max())
             counts, sums, squares = counts[fed, None], sums[fed], squares[fed]

@@ -69,7 +69,7 @@ def train_hmms(
 
 
 def _align_all(topology: Topology, mixtures: GMMs, examples: Sequence[Example]) -> list[Alignment | None]:
-    recogniser = Recogniser(mixtures)
+    recogniser = Recogniser(mixtures, rounded=True)
     return [align(topology, recogniser, features, words) for _, features, words in examples]
 
 

@@ -70,17 +70,22 @@ def train_network(
     seed: int,
     checkpoint: Path,
     jobs: int = 1,
+    start: Network | None = None,
 ) -> Network:
     """Train a network on `example_of(make_maker(), index)`. It learns to name the states of the `models`.
 
-    The first of those is also the frozen acoustic model. Training goes on from the `checkpoint` if there is one. Each
-    round makes a chunk of scenes and trains on the last `plan.epochs` chunks. It then writes the checkpoint, and beside
-    it the network so far, as .npz. With more `jobs` than one, a step's batches run at once, and another process makes
-    the scenes. The result is the same.
+    The first of those is also the frozen acoustic model. Training goes on from the `checkpoint` if there is one, and
+    otherwise from the weights of `start`, or from random ones.
+
+    Each round makes a chunk of scenes and trains on the last `plan.epochs` chunks. It then writes the checkpoint, and
+    beside it the network so far, as .npz. With more `jobs` than one, a step's batches run at once, and another process
+    makes the scenes. The result is the same.
     """
     trainer, chunks = _Trainer(plan, models, seed), _Chunks(make_maker, example_of, plan)
     if checkpoint.exists():
         trainer.load(checkpoint)
+    elif start:
+        trainer.network.load(start)
     wanted = range(max(trainer.rounds + 1 - plan.epochs, 0), plan.round_count)
     apart: dict[str, Any] = {"num_workers": 1, "multiprocessing_context": "spawn"} if jobs > 1 else {}
     made = DataLoader(chunks, batch_size=None, sampler=wanted, collate_fn=list, **apart)

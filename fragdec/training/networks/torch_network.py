@@ -40,6 +40,10 @@ class _TorchStack(torch.nn.Module):
             hidden = ResidualLayer.apply(hidden, layer.weight, layer.bias, torch.tensor(kept).float(), dilation)
         return hidden
 
+    def load(self, stack: Stack) -> None:
+        for layer, (weights, bias) in zip([self.first, *self.middle, self.last], stack.layers, strict=True):
+            layer.load_state_dict({"weight": torch.tensor(weights).flatten(0, 1).T, "bias": torch.tensor(bias)})
+
     def exported(self) -> Stack:
         def export(layer: Linear, taps: int = 1) -> Layer:
             weights, bias = (part.detach().numpy().copy() for part in layer.parameters())
@@ -60,9 +64,8 @@ class TorchNetwork(torch.nn.Module):
         self.head = _TorchStack(
             width, voices, width, shape.head_dilations, padded_outputs(sum(self.sizes)), shape.dropout
         )
-        self.counts = torch.nn.Buffer(
-            torch.ones(sum(self.sizes), dtype=torch.float64)
-        )  # Of the labels, for the priors.
+        # The labels are counted for the priors.
+        self.counts = torch.nn.Buffer(torch.ones(sum(self.sizes), dtype=torch.float64))
 
     def forward(
         self, inputs: torch.Tensor, rng: np.random.Generator | None = None
@@ -89,6 +92,12 @@ class TorchNetwork(torch.nn.Module):
     def matrices(self) -> list[torch.Tensor]:
         """The weights of the hidden layers."""
         return [layer.weight for stack in (self.trunk, self.head) for layer in (stack.first, *stack.middle)]
+
+    def load(self, network: Network) -> None:
+        """Take the weights of a network of the same shape."""
+        assert network.head
+        self.trunk.load(network.trunk)
+        self.head.load(network.head)
 
     def exported(self) -> Network:
         log_priors = torch.cat([(own / own.sum()).log() for own in self.counts.split(self.sizes)[1:]]).float().numpy()

@@ -1,8 +1,9 @@
-"""Training mixtures of up to two voices, for the `general` network."""
+"""Training mixtures of up to two voices, for the networks of two voices."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,10 +17,9 @@ from fragdec.training.simulation.perturbation import PERTURBED_SHARE, with_anoth
 from fragdec.training.simulation.scene_material import SceneMaterial
 from fragdec.training.simulation.scenes import through_a_channel, with_hiss, with_loud_sound
 from fragdec.training.simulation.training_scene import RATE, TrainingScene
-from fragdec.training.simulation.voices import Voice, Voices
+from fragdec.training.simulation.voices import ANY_WORDS, MOSTLY_DIGITS, Voice, Voices
 
 _NOISES = {"recorded": 0.42, "babble": 0.27, "music": 0.09, "hiss": 0.09, "tones": 0.07, "knocks": 0.06}
-_ALONE_SHARES = (0.7, 0.25)  # Of the voices that say other words, and of those that say digits.
 _SHARES = {
     "nobody": 0.025,
     "one microphone": 0.55,
@@ -44,11 +44,29 @@ _BLOCK_SCENES, _BLOCK_SOUNDS = 400, 60
 _SOUND_S = 6
 
 
+class Cast(NamedTuple):
+    """What the voices say, and how often they are alone."""
+
+    kinds: dict[str, float]
+    alone_shares: tuple[float, float]  # Of the voices that say other words, and of those that say digits.
+
+
+CASTS = {"general": Cast(ANY_WORDS, (0.7, 0.25)), "voices": Cast(MOSTLY_DIGITS, (0.7, 0.14))}
+
+
 class VoiceSceneMaker:
     """Endless scenes, each of which depends only on the seed and its index."""
 
-    def __init__(self, english: Model, digits: Model, lexicon: Pronunciations, material: SceneMaterial, seed: int):
-        self.model, self._seed = english, seed
+    def __init__(
+        self,
+        english: Model,
+        digits: Model,
+        lexicon: Pronunciations,
+        material: SceneMaterial,
+        seed: int,
+        cast: Cast = CASTS["general"],
+    ):
+        self.model, self._seed, self._cast = english, seed, cast
         self._voices, self._interference = Voices(english, digits, lexicon, material, seed), Interference(material)
         self.phone_of_state = phone_classes(english)
         self._voice, self._sound = (
@@ -63,7 +81,7 @@ class VoiceSceneMaker:
         voice, (kind, sound) = self._voice(index), self._sound(block, int(rng.integers(_BLOCK_SOUNDS)))
         if "nobody" in has and kind != "babble":  # Babble alone would be talkers.
             pair, snr_db = [TrainingScene.silent(int(rng.integers(40, 400)))] * 2, 0.0
-        elif rng.random() < _ALONE_SHARES[voice.says_digits]:
+        elif rng.random() < self._cast.alone_shares[voice.says_digits]:
             first = _recorded(voice, rng)
             first = first.trimmed() if "trimmed" in has else first.padded(*rng.integers(0, 30, 2))
             first = with_loud_sound(first, self._interference.loud_sound(rng), rng) if "loud sound" in has else first
@@ -115,7 +133,7 @@ class VoiceSceneMaker:
         return [shorter.padded(delay, max(spare, 0)), longer.padded(0, max(-spare, 0)).louder(gain_db)]
 
     def _draw_voice(self, index: int) -> Voice:
-        return self._voices.draw(seeded(self._seed, "voice", index))
+        return self._voices.draw(self._cast.kinds, seeded(self._seed, "voice", index))
 
     def _draw_sound(self, block: int, number: int) -> tuple[str, np.ndarray]:
         rng = seeded(self._seed, "sound behind voices", block, number)

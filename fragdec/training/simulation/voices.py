@@ -29,7 +29,7 @@ from fragdec.training.simulation.scene_material import Aligned, SceneMaterial
 from fragdec.training.simulation.training_scene import HOP, RATE, TrainingScene, end_to_end
 from fragdec.training.word_models import Aligner
 
-_KINDS = {
+ANY_WORDS = {
     "librispeech": 0.36,
     "speechocean762": 0.07,
     "an4": 0.04,
@@ -39,6 +39,7 @@ _KINDS = {
     "digits": 0.09,
     "small digits": 0.14,
 }
+MOSTLY_DIGITS = {"librispeech": 0.04, "an4": 0.02, "word": 0.02, "digits": 0.45, "small digits": 0.47}
 _PHRASE_FRAMES = (120, 400)
 _MARGIN_FRAMES = 30
 _SLOWED_SHARE, _MOST_STRETCH = 0.3, 1.6  # Commands are said more slowly than books are read.
@@ -72,15 +73,15 @@ class Voices:
             for corpus in ("librispeech", "speechocean762", "an4")
         }
 
-    def draw(self, rng: np.random.Generator) -> Voice:
-        kind = choose(_KINDS, rng)
+    def draw(self, kinds: dict[str, float], rng: np.random.Generator) -> Voice:
+        kind = choose(kinds, rng)
         scene, source = self._digits(kind, rng) if kind in self._strings else self._other_words(kind, rng)
         speech = replace(source, samples=scene.speech)
         if rng.random() < PERTURBED_SHARE:
             speech = (as_child if rng.random() < _CHILD_SHARE else in_another_voice)(speech, rng)
         scene = scene.retimed(speech.samples / active_rms(speech.samples, RATE))
         if (scene.states == SILENCE).all():
-            return self.draw(rng)
+            return self.draw(kinds, rng)
         return Voice(scene, source, kind in self._strings, usual_pitch_hz(scene.speech, RATE))
 
     def _digits(self, kind: str, rng: np.random.Generator) -> tuple[TrainingScene, Speech]:
