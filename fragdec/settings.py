@@ -236,9 +236,11 @@ def find_preset(name: str) -> Preset:
     return PRESETS[name]
 
 
-def tuned_settings(mask: str, method: Method = "fragments", bundle: str = "digits") -> Settings:
+def tuned_settings(
+    mask: str, method: Method = "fragments", bundle: str = "digits", tables: Path = BUNDLED_SETTINGS
+) -> Settings:
     """Every setting, as it was tuned for a mask and a method with the models of a bundle."""
-    return Settings(**merged_tables(bundled_tables(), table_names(mask, method, bundle)))
+    return Settings(**merged_tables(read_tables(tables), table_names(mask, method, bundle)))
 
 
 def table_names(mask: str, method: Method, bundle: str) -> list[str]:
@@ -252,5 +254,5 @@ def merged_tables(tables: Mapping[str, Mapping[str, Any]], names: Iterable[str])
 
 
 @cache
-def bundled_tables() -> dict[str, dict[str, Any]]:
-    return tomllib.loads(BUNDLED_SETTINGS.read_text(encoding="utf-8"))
+def read_tables(path: Path = BUNDLED_SETTINGS) -> dict[str, dict[str, Any]]:
+    return tomllib.loads(path.read_text(encoding="utf-8"))

@@ -12,11 +12,11 @@ from fragdec import Decoder, FragdecError, Settings
 from fragdec.settings import (
     PRESETS,
     TUNED_MASKS,
-    bundled_tables,
     changes_in,
     find_preset,
     parse_assignments,
     read_settings,
+    read_tables,
     table_names,
     tuned_settings,
     write_settings,
@@ -38,15 +38,15 @@ def test_a_changed_copy_names_no_more_than_it_was_told():
 
 
 def test_a_changed_copy_keeps_any_value_that_it_is_given():
-    for key, value in bundled_tables()["all"].items():
+    for key, value in read_tables()["all"].items():
         changed = replace(Settings(), **{key: value})
         assert asdict(tuned_settings("learned").updated(changed))[key] == value
 
 
 def test_every_mask_has_every_setting_for_either_bundle():
-    assert bundled_tables()["all"].keys() == asdict(Settings()).keys()
+    assert read_tables()["all"].keys() == asdict(Settings()).keys()
     every = product((*TUNED_MASKS, *PRESETS), ("fixed", "fragments"), ("digits", "english"))
-    assert bundled_tables().keys() <= {name for one in every for name in table_names(*one)}
+    assert read_tables().keys() <= {name for one in every for name in table_names(*one)}
 
 
 def test_one_decoders_settings_carry_over_whole_to_another():

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from fragdec.runtime.workers import Workers
 
 _SPLITS = ("train", "dev", "test")
-_STAGES = "letter-to-sound english digits learned general voices cues cue-weights exemplars verifier".split()  # noqa: SIM905
+_STAGES = "letter-to-sound english digits learned general voices cues cue-weights exemplars settings verifier".split()  # noqa: SIM905
 
 
 @click.command()

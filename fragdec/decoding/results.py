@@ -50,7 +50,7 @@ def result_of(pipeline: Pipeline, hypothesis: Hypothesis, duration_s: float, ver
     model, spans, features, garbage, fragments, log_score, crowded, blocks = hypothesis
     confidences = [1.0] * len(spans)
     if spans and verifies:
-        confidences = pipeline.bundle.verifier()(features, garbage).round(3).tolist()
+        confidences = pipeline.bundle.verifier()(features, garbage).astype(float).round(3).tolist()
     words = tuple(
         Word(pipeline.spellings.get(word, word), start / FRAMES_PER_S, stop / FRAMES_PER_S, confidence)
         for (word, start, stop), confidence in zip(spans, confidences, strict=True)

@@ -23,7 +23,7 @@ from fragdec.fragments.regions import Fragments
 from fragdec.frontend.resynthesis import apply_gains
 from fragdec.frontend.scene import Scene
 from fragdec.frontend.waveform import mono_at_rate
-from fragdec.masks.estimators import MaskEstimator, find_estimator
+from fragdec.masks.estimators import MaskEstimator, MaskFunction, find_estimator
 from fragdec.masks.evidence import Evidence
 from fragdec.masks.folder import MaskFolder
 from fragdec.masks.weights import BUNDLED_WEIGHTS, CueWeights
@@ -99,13 +99,15 @@ class Recognised(NamedTuple):
 class SharedMasks:
     """One caching estimator for each mask, so that systems with the same mask estimate it once for a mixture."""
 
-    def __init__(self, scenes: int = 1):
-        self._scenes, self._masks = scenes, dict[object, MaskEstimator]()
+    def __init__(self, scenes: int = 1, given: Mapping[str, MaskFunction] | None = None):
+        """Each keeps the masks of so many `scenes`. Functions that are `given` replace the masks of their names."""
+        self._scenes, self._given, self._masks = scenes, given or {}, dict[object, MaskEstimator]()
 
     def of(self, system: System, files: SystemFiles, weights: CueWeights) -> MaskEstimator:
         key = system.mask, system.mask_dir, system.sources, files.network, system.mask == "cues" and files.weights
         if key not in self._masks:
-            wanted = MaskFolder(system.mask_dir) if system.mask_dir else files.network or system.mask
+            named: Any = self._given.get(system.mask, files.network or system.mask)
+            wanted = MaskFolder(system.mask_dir) if system.mask_dir else named
             self._masks[key] = SharedMask.of(find_estimator(wanted, system.sources, weights), self._scenes)
         return self._masks[key]
 

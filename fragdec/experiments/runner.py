@@ -20,7 +20,7 @@ from fragdec.experiments.jobs import exhibit, run_jobs
 from fragdec.experiments.recipe import Recipe
 from fragdec.experiments.recognition import SystemConfig, load_systems
 from fragdec.experiments.run import Run
-from fragdec.experiments.trained.auxiliary import exemplars_path, verifier_path
+from fragdec.experiments.trained.auxiliary import exemplars_path, settings_path, verifier_path
 from fragdec.experiments.trained.networks import general_path, network_path, voices_path
 from fragdec.experiments.trained.priors import weights_path
 from fragdec.experiments.trained.words import english_path, letter_to_sound_path, model_path
@@ -109,7 +109,7 @@ def run_recipe(
 def _train(run: Run) -> dict[str, Path]:
     """The files that the recipe asks for, by the names that they get beside its results."""
     paths = [letter_to_sound_path(run), model_path(run), network_path(run), general_path(run), voices_path(run)]
-    paths += [weights_path(run), exemplars_path(run), verifier_path(run)]
+    paths += [weights_path(run), exemplars_path(run), settings_path(run), verifier_path(run)]
     if run.recipe.training.words and run.dataset.speech("train") == "digits":
         paths.append(english_path(run))
     return {path.name.partition("-")[2]: path for path in paths if path.parent == run.cache.folder}

@@ -53,6 +53,6 @@ def _forward_backward(
                 backward[np.uint64(s - 1)] += onward * enter[s]
             else:
                 nodes[np.uint64(graph.entry_node[s])] += onward * enter[s]
-        for column in range(posteriors.shape[1]):
+        for column in range(scores.shape[1]):
             posteriors[t, column] /= max(occupancy, _TINY)
     return posteriors

@@ -86,11 +86,16 @@ class VoicesAmongSounds:
         return self._interference.draw((_LONGEST_S + 1) * RATE, rng, choose(_SOUNDS, rng))
 
 
+def wiener_gains(scene: Scene, margin_db: float = 0.0) -> np.ndarray:
+    return np.maximum(1 - 10 ** (margin_db / 10) / (1 + to_power(estimated_snr_db(scene))), 0)
+
+
+def first_voice(network: MaskEstimator, scene: Scene) -> np.ndarray:
+    return network(scene).speech[0]
+
+
 def users_masks(networks: Iterable[MaskEstimator]) -> list[OracleMask]:
     """Stand-ins for the masks that users bring: gains from the noise floor, networks' masks, and ideal ones."""
-
-    def wiener(scene: Scene, margin_db: float) -> np.ndarray:
-        return np.maximum(1 - 10 ** (margin_db / 10) / (1 + to_power(estimated_snr_db(scene))), 0)
 
     def ideal_binary(scene: OracleScene, threshold_db: float) -> np.ndarray:
         return ideal_binary_mask(scene.sources[0], scene.sources[1], threshold_db)
@@ -99,11 +104,8 @@ def users_masks(networks: Iterable[MaskEstimator]) -> list[OracleMask]:
         speech, noise = (source.power for source in scene.sources)
         return speech / (speech + noise + 1e-20)
 
-    def first_voice(network: MaskEstimator, scene: Scene) -> np.ndarray:
-        return network(scene).speech[0]
-
     return [
-        *(partial(wiener, margin_db=db) for db in (0, 4)),
+        *(partial(wiener_gains, margin_db=db) for db in (0, 4)),
         hard_mask,
         *(partial(ideal_binary, threshold_db=db) for db in (-3, 0)),
         ideal_ratio,

@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import chain
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fragdec.corpora.strings import seeded
 from fragdec.decoder import BaseDecoder, Decoder, TwoTalkerDecoder
+from fragdec.decoding.bundle import bundle_for
 from fragdec.decoding.confidence.features import GarbageModel, without_phone_models
 from fragdec.decoding.confidence.phones import Phones
 from fragdec.decoding.confidence.verifier import Perceptron, Verifier, standardised
@@ -26,6 +28,7 @@ from fragdec.models.model import Model
 from fragdec.runtime.progress import track
 from fragdec.runtime.workers import ALONE, Workers
 from fragdec.search.graph import Span
+from fragdec.settings import BUNDLED_SETTINGS, tuned_settings
 from fragdec.training.simulation.scene_material import SceneMaterial
 from fragdec.training.simulation.scenes import SceneMaker, through_a_channel
 from fragdec.training.simulation.training_scene import TrainingScene
@@ -48,7 +51,7 @@ _SYSTEMS = {
     ("digits", "oracle"): 0.015,
     ("digits", "soft"): 0.01,
     ("digits", "none"): 0.015,
-    ("digits", "two talkers"): 0.03,
+    ("digits", "voices"): 0.03,
 }
 _MOST_WORD_MODELS = 5
 _FIXED_SHARE, _FORCED_SHARE, _SILENT_SHARE, _SENTENCE_SHARE = 0.2, 0.06, 0.005, 0.1
@@ -65,6 +68,7 @@ class Parts(NamedTuple):
     weights: CueWeights
     phones: Model
     lexicon: Pronunciations
+    settings: Path = BUNDLED_SETTINGS
 
 
 class LabelledWords(NamedTuple):
@@ -154,7 +158,7 @@ class _Labeller:
     def _scene(self, index: int, kind: str, mask: str, model: Model, rng: np.random.Generator) -> TrainingScene:
         if kind == "words" or rng.random() < _SENTENCE_SHARE:
             return self._typed.sentence_with(model.topology.words * (kind == "words" and rng.random() < 0.8), rng)
-        if mask == "two talkers" and rng.random() < 0.8:
+        if mask == "voices" and rng.random() < 0.8:
             return _together(self._maker.scene(index), self._maker.scene(index + 1))
         scene = self._maker.scene(index)
         if rng.random() > _TELEPHONE_SHARE or scene.codec:
@@ -168,10 +172,11 @@ class _Labeller:
 
     def _make_decoder(self, model: Model, mask: str, fixed: bool, grammar: Grammar | None) -> BaseDecoder:
         method: Any = "fixed" if fixed or mask in ("oracle", "soft", "none") else "fragments"
-        if mask == "two talkers":
-            return TwoTalkerDecoder(model, method=method, grammar=grammar)
-        chosen, weights = self._parts.networks.get(mask, mask), self._parts.weights
-        return Decoder(model, mask=chosen, method=method, grammar=grammar, weights=weights, allow_oracles=True)
+        settings = tuned_settings(mask, method, bundle_for(model.topology.words).name, self._parts.settings)
+        options = {"mask": self._parts.networks.get(mask, mask), "method": method, "grammar": grammar}
+        if mask == "voices":
+            return TwoTalkerDecoder(model, settings=settings, **options)
+        return Decoder(model, settings=settings, weights=self._parts.weights, allow_oracles=True, **options)
 
 
 def fit_verifier(

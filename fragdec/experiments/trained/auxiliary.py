@@ -1,4 +1,4 @@
-"""What is fitted after the word models and the network: the verifier, exemplars and the MFCC baselines."""
+"""What is fitted after the models and the networks: the settings, the verifier, exemplars and the MFCC baselines."""
 
 from dataclasses import replace
 from functools import partial
@@ -7,7 +7,7 @@ from pathlib import Path
 from fragdec.corpora.strings import read_speech
 from fragdec.decoding.confidence.verifier import BUNDLED_VERIFIER
 from fragdec.experiments.run import Run
-from fragdec.experiments.trained.networks import general_path, material_of, network_path, scene_maker
+from fragdec.experiments.trained.networks import general_path, material_of, network_path, scene_maker, voices_path
 from fragdec.experiments.trained.priors import weights_path
 from fragdec.experiments.trained.words import (
     HELD_OUT,
@@ -20,11 +20,13 @@ from fragdec.experiments.trained.words import (
     training_lexicon,
     training_utterances,
 )
+from fragdec.experiments.tuning.defaults import STARTING_SETTINGS, Trained, tune_defaults
 from fragdec.masks.network import Network
 from fragdec.masks.weights import CueWeights
 from fragdec.models.model import Model
 from fragdec.repair.exemplars import BUNDLED_EXEMPLARS
 from fragdec.runtime.progress import log, track
+from fragdec.settings import BUNDLED_SETTINGS
 from fragdec.training.baselines import in_noise, train_baseline
 from fragdec.training.exemplars import cut_exemplars
 from fragdec.training.simulation.digit_strings import StringMaker
@@ -32,11 +34,22 @@ from fragdec.training.verifier import Parts, train_verifier
 from fragdec.training.word_models import align_speech
 
 
+def settings_path(run: Run) -> Path:
+    """The tables of settings that the recipe tunes, or the bundled ones. Its own systems start from the latter."""
+    if not (decodes := run.recipe.training.settings_decodes):
+        return BUNDLED_SETTINGS
+    models = {"digits": model_path(run), "english": english_path(run)}
+    trained = Trained(models, _network_paths(run), weights_path(run))
+    inputs = STARTING_SETTINGS, *models.values(), *trained.networks.values(), trained.weights
+    tune = partial(tune_defaults, trained, decodes)
+    return run.stage("settings.toml", ["experiments.tuning.defaults"], inputs, decodes, tune)
+
+
 def verifier_path(run: Run) -> Path:
     """The verifier that the recipe trains, or the bundled one. Its own systems always use the bundled one."""
     if not (count := run.recipe.training.verifier_scenes):
         return BUNDLED_VERIFIER
-    paths = model_path(run), network_path(run), general_path(run), weights_path(run), english_path(run)
+    paths = model_path(run), *_network_paths(run).values(), weights_path(run), english_path(run), settings_path(run)
     return run.stage("verifier.npz", ["training.verifier"], paths, count, partial(_train_verifier, run, count))
 
 
@@ -55,10 +68,16 @@ def baseline_path(run: Run, noisy: bool) -> Path:
     return run.cached("mfcc.npz", depends_on, partial(_train_baseline, run, noisy))
 
 
+def _network_paths(run: Run) -> dict[str, Path]:
+    return {"learned": network_path(run), "general": general_path(run), "voices": voices_path(run)}
+
+
 def _train_verifier(run: Run, count: int, path: Path) -> None:
     model, phones = Model.load(model_path(run)), Model.load(english_path(run))
-    networks = {"learned": Network.load(network_path(run)), "general": Network.load(general_path(run))}
-    parts = Parts(model, networks, CueWeights.load(weights_path(run)), phones, training_lexicon(run))
+    networks = {name: Network.load(own) for name, own in _network_paths(run).items()}
+    parts = Parts(
+        model, networks, CueWeights.load(weights_path(run)), phones, training_lexicon(run), settings_path(run)
+    )
     materials = material_of(run, "train", ("fsdd", "an4")), material_of(run, HELD_OUT), material_of(run, "dev")
     # To send the material to workers takes longer than to decode it here.
     verifier = train_verifier(parts, materials, count, run.seed)

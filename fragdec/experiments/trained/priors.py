@@ -7,15 +7,18 @@ from pathlib import Path
 
 from fragdec.corpora.strings import seeded
 from fragdec.decoder import Decoder
+from fragdec.decoding.bundle import bundle_for
 from fragdec.experiments.run import Run
 from fragdec.experiments.schema.systems import LEFT_OUT_CUES
 from fragdec.experiments.trained.networks import general_path, network_path, scene_maker
 from fragdec.experiments.trained.words import HELD_OUT, SPEECH_KEYS, english_path, keys_of, model_path, training_lexicon
+from fragdec.experiments.tuning.defaults import STARTING_SETTINGS
 from fragdec.fragments.grouping import Grouping
 from fragdec.masks.estimators import find_estimator
 from fragdec.masks.simple import cue_mask, hard_mask, soft_mask
 from fragdec.masks.trees import Trees
 from fragdec.masks.weights import BUNDLED_WEIGHTS, CueWeights, Weights, bundled_weights
+from fragdec.models.grammar import Grammar
 from fragdec.models.model import Model
 from fragdec.runtime.progress import log, track
 from fragdec.settings import tuned_settings
@@ -39,6 +42,7 @@ _TYPED_SHARE = 0.2  # Under the general network, for each scene of digits. Each 
 _FRESH_SCENES = 10**8  # Indices from here on are scenes that the networks never saw.
 _FOR_TREES = 10  # Mixtures, for each one that is decoded. They cost far less.
 _MOST_OPEN = 4  # Every labelling's scores are kept in memory.
+_starting = partial(tuned_settings, tables=STARTING_SETTINGS)
 
 
 def weights_path(run: Run, prior: str = "cues") -> Path:
@@ -69,7 +73,7 @@ def _fit_cues(run: Run, path: Path) -> None:
     log.info("Fitting the cues' weights")
     training, weights = run.recipe.training, bundled_weights()
     if training.cues:
-        weights = fit_cell_weights(_labelled(run), tuned_settings("cues"), run.seed)
+        weights = fit_cell_weights(_labelled(run), _starting("cues"), run.seed)
     if count := training.prior_scenes:
         weights = replace(weights, trees=_fitted_trees(run, weights, _FOR_TREES * count))
     weights.save(path)
@@ -80,14 +84,19 @@ def _fit_priors(run: Run, cues: Path, path: Path) -> None:
     weights, scenes, count = replace(CueWeights.load(cues), priors={}), _labelled(run), run.recipe.training.prior_scenes
     for name, mask in track(_networks(run).items(), "Training P(S | Y)", len(_networks(run))):
         if count or name == "learned":
-            fitted = fit_prior(scenes, find_estimator(mask), weights, tuned_settings(name))
+            fitted = fit_prior(scenes, find_estimator(mask), weights, _starting(name))
             weights.priors[name] = fitted | (FIRST_VOICE_WEIGHTS if name == "general" else {})
         if count:
-            decoder = partial(Decoder, mask=mask, weights=weights, settings={"most_open": _MOST_OPEN})
+            decoder = partial(_decoder, name, mask, weights)
             trials = _digit_trials(run, decoder, count)
             trials += _typed_trials(run, decoder, round(_TYPED_SHARE * count)) if name == "general" else []
             weights.priors.update(trained_priors(name, weights.priors[name], trials, run.seed))
     weights.save(path)
+
+
+def _decoder(name: str, mask: str, weights: CueWeights, model: Model, grammar: Grammar | None = None) -> Decoder:
+    settings = replace(_starting(name, bundle=bundle_for(model.topology.words).name), most_open=_MOST_OPEN)
+    return Decoder(model, mask=mask, grammar=grammar, weights=weights, settings=settings)
 
 
 def _labelled(run: Run) -> list[Labelled]:
@@ -100,9 +109,9 @@ def _fitted_trees(run: Run, weights: CueWeights, count: int) -> dict[str, list[T
     mixtures = VoicesAmongSounds(run.recipe.training.corpora, run.seed, run.without.speakers, run.without.noises)
     cues, networks = partial(cue_mask, weights=weights), map(find_estimator, _networks(run).values())
     variants = {"cues": ["mask"]} | {f"cues, {prior}": ["mask", *own] for prior, own in LEFT_OUT_CUES.items()}
-    grouping = Grouping(weights, tuned_settings("cues"))
+    grouping = Grouping(weights, _starting("cues"))
     built_in = fit_passes(mixtures, count, [cues] * 5 + [soft_mask, hard_mask], grouping, variants, run.seed)
-    grouping = Grouping(weights, tuned_settings("other"))
+    grouping = Grouping(weights, _starting("other"))
     return built_in | fit_passes(mixtures, count // 2, users_masks(networks), grouping, {"other": []}, run.seed)
 
 

@@ -20,6 +20,7 @@ _TASKS = {"sentences": 0.13, "keywords": 0.3, "commands": 0.3, "phrases": 0.27}
 _CORPORA = {"librispeech": 0.5, "speechocean762": 0.25, "an4": 0.25}
 _CHANNELS = {"narrow": 0.2, "room": 0.1}
 _NOISY_SHARE, _SAID_SHARE, _ONE_WORD_GRAMMAR_SHARE = 0.5, 0.7, 0.6
+_KEYWORD_SAID_SHARE = 0.25  # Most talk holds none.
 _LONGEST = frames_in(5)
 _LETTERS_OF_A_KEYWORD = (4, 7, 7)
 
@@ -47,7 +48,8 @@ class TypedScenes:
         self._cut = [one for own in (material.digits, material.other_words) for one in own.cut if len(one.words) == 1]
 
     def task(self, rng: np.random.Generator) -> Task:
-        is_said, kind = rng.random() < _SAID_SHARE, choose(_TASKS, rng)
+        chance, kind = rng.random(), choose(_TASKS, rng)
+        is_said = chance < (_KEYWORD_SAID_SHARE if kind == "keywords" else _SAID_SHARE)
         if kind == "commands":
             scene = self._command(rng)
             others = [self._cut[k].words[0] for k in rng.integers(len(self._cut), size=rng.choice([1, 3, 7, 15, 30]))]
