@@ -15,7 +15,7 @@ import soundfile
 import soxr
 from scipy import signal
 
-from fragdec import Decoder
+from fragdec import Decoder, TwoTalkerDecoder
 from fragdec.corpora.strings import Speech, active_rms, seeded
 from fragdec.evaluation.alignment import WordErrors, count_errors
 from fragdec.evaluation.results import Times
@@ -190,8 +190,27 @@ def garbage(folder: Path, split: str) -> None:
         print(changes, *(f"{name}: {value:.1f}" for name, value in figures.items()), sep="  ", flush=True)
 
 
+def phrases(folder: Path, split: str) -> None:
+    """The `everyday` recipe's digits, under several costs of accepting a word and not its neighbour."""
+    recipe = load_recipe("everyday")
+    table = recipe.everyday.model_copy(update={"split": split, "typed_minutes": 0})
+    for cost, fade_s in product((1.5, 2.5, 3.5), (0.5, 1)):
+        with patch.multiple("fragdec.decoding.confidence.phrases", _CHANGE_COST=cost, _CHANGE_FADE_S=fade_s):
+            finished = run_recipe(
+                recipe.model_copy(update={"everyday": table}), "phrases", folder / f"{cost}-{fade_s}", ALONE
+            )
+        print(f"{cost} nats, fading over {fade_s} s", finished.tables, sep="\n", flush=True)
+
+
+def lone_talkers(folder: Path, split: str) -> None:
+    """How often the decoder of two talkers gives a second string for one clean talker."""
+    decoder, strings = TwoTalkerDecoder(), NoiseCondition(split).strings
+    both = [all(result.words for result in decoder.decode(one.samples, one.sample_rate)) for one in strings]
+    print(f"{100 * np.mean(both):.1f}% of {len(both)} strings")
+
+
 if __name__ == "__main__":
-    every = hardships, separation, alignment, stft_oracle, encodings, removed_voice, garbage
+    every = hardships, separation, alignment, stft_oracle, encodings, removed_voice, garbage, phrases, lone_talkers
     measures = {measure.__name__: measure for measure in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measures", nargs="*", help=", ".join(measures))

@@ -56,7 +56,7 @@ def _best_strings(pipeline: Pipeline, decoded: DecodedBlock, count: int) -> Iter
     log_odds, beam = singles[:, 1] - singles[:, 0], np.inf if pipeline.exact else pipeline.settings.beam
     # Words that are written alike, as "zero" and "oh" may be, count as one.
     texts, labels = np.unique([spellings.get(word, "") for word in acoustic.model.topology.words], return_inverse=True)
-    graph = graph._replace(output=np.where(graph.output < 0, graph.output, labels[graph.output.clip(0)]))
+    graph = graph._replace(word=np.where(graph.word < 0, graph.word, labels[graph.word.clip(0)]))
     table = ScoreTable(all_scores(scorer))
     searched = table.scores, schedule, log_odds
     # As in a lattice, a string that the beam lost is no candidate, though it would have beaten the one that was found.

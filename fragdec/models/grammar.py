@@ -1,5 +1,6 @@
 """Grammars, which say what word strings may be spoken, as weighted finite-state acceptors."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import NamedTuple
 from fragdec.models.rules import Rules
 
 NO_WORD = ""  # On an arc that says nothing, and takes a frame of silence.
+_FEW_WORDS = 12  # The word penalties were tuned on about so many.
 
 
 class Arc(NamedTuple):
@@ -95,8 +97,10 @@ class Grammar:
 
 
 def word_loop(words: Iterable[str]) -> Grammar:
-    """The grammar of any of `words`, any number of times, or none."""
-    return Grammar(tuple(Arc(0, 0, word) for word in words), {0: 0.0})
+    """The grammar of any of `words`, any number of times, or none. The more there are, the less likely is each."""
+    words = list(words)
+    log_weight = -math.log(max(len(words) / _FEW_WORDS, 1))
+    return Grammar(tuple(Arc(0, 0, word, log_weight) for word in words), {0: 0.0})
 
 
 def any_of(sentences: Iterable[Sequence[str]]) -> Grammar:

@@ -116,7 +116,7 @@ def _leave_chains(graph: Graph, lists: _Lists, first: int, numbers: Any, seen: n
     lists.sizes[first_node : first_node + len(graph.log_final)] = 0
     for chain in range(len(graph.exit_state)):
         source, node = first + graph.exit_state[chain], first_node + graph.exit_node[chain]
-        word = graph.output[graph.exit_state[chain - 1] + 1] if chain else PAUSE
+        word = graph.word[chain] if graph.exit_node[chain] < graph.grammar_nodes else PAUSE
         least, size = lists.scores[node, last] if lists.sizes[node] > last else -np.inf, 0
         while size < lists.sizes[source] and lists.scores[source, size] + graph.log_exit[chain] > least:
             string = np.int64(lists.strings[source, size])

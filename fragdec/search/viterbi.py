@@ -102,13 +102,16 @@ class Search:
     def settle(self) -> BestPath:
         """Fix the best path up to the latest `advance`, and return that part. Tokens on other paths are dropped."""
         *older, latest = self._steps
-        origin = self._trace([latest], self._best())[1]
+        later, origin = self._trace([latest], self._best())
         self.tokens, live = self.tokens.copy(), np.ascontiguousarray(np.argwhere(self.tokens > -np.inf))
         came_from = origins(self.graph, latest.schedule, latest.frames.start, latest.frames.stop, latest.pointers, live)
         self.tokens[tuple(live[(came_from != origin).any(axis=1)].T)] = -np.inf
         self._steps, self._settled_tokens = [latest], np.full_like(self._before_latest, -np.inf)
         self._settled_tokens[origin] = self._before_latest[origin]
-        return self._trace(older, origin)[0]
+        path = self._trace(older, origin)[0]
+        # Its last word may still be in a prefix tree, and is then known only from the later frames.
+        arcs = self.graph.labelled(np.append(path.states, later.states), np.append(path.arcs, later.arcs))
+        return path._replace(arcs=arcs[: len(path.arcs)])
 
     def _run(self, scorer: Scorer, schedule: Schedule, log_odds: np.ndarray, frames: range, beam: float) -> _Step:
         self._before_latest, pruning = self.tokens, (beam, max(_STATES_PER_NAT * beam, _FEWEST_STATES))
@@ -128,7 +131,9 @@ class Search:
             parts.append((states, arcs, labels))
             token = row, state
         states, arcs, labels = (np.concatenate(column[::-1]) for column in zip(*parts, strict=True))
-        return BestPath(states, arcs, labels, float(self.tokens.max()), self._complete), token
+        return BestPath(
+            states, self.graph.labelled(states, arcs), labels, float(self.tokens.max()), self._complete
+        ), token
 
 
 def viterbi(

@@ -57,7 +57,7 @@ _MOST_WORD_MODELS = 5
 _FIXED_SHARE, _FORCED_SHARE, _SILENT_SHARE, _SENTENCE_SHARE = 0.2, 0.06, 0.005, 0.1
 _TELEPHONE_SHARE = 0.15  # Beyond those that the scenes have already.
 _NO_SPEECH_SHARE, _NO_SPEECH = 0.05, ("music", "music", "tones", "recorded", "hiss")
-_UNITS, _MEMBERS, _EPOCHS, _WEIGHT_DECAY = 16, 2, 20, 0.3
+_UNITS, _MEMBERS, _EPOCHS, _WEIGHT_DECAY = 16, 4, 40, 1.0
 
 
 class Parts(NamedTuple):

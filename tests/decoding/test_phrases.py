@@ -19,7 +19,7 @@ def test_the_accepted_words_are_the_best_of_every_choice(seed):
     rng = np.random.default_rng(seed)
     starts_s, confidences = np.cumsum(0.3 + rng.exponential(0.5, 8)), rng.uniform(0.01, 0.99, 8) ** 2 + 0.006
     words = [Word("a", start_s, start_s + 0.3, one) for start_s, one in zip(starts_s, confidences, strict=True)]
-    costs = [3 * np.exp(one.end_s - after.start_s) for one, after in pairwise(words)]
+    costs = [2.5 * np.exp((one.end_s - after.start_s) / 0.5) for one, after in pairwise(words)]
     best = max(
         product([0, 1], repeat=8),
         key=lambda kept: (logit(confidences) - logit(0.3)) @ kept - np.abs(np.diff(kept)) @ costs,

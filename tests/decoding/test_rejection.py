@@ -7,13 +7,15 @@ import pytest
 import soundfile
 from scipy import signal
 
-from fragdec import Decoder, FragdecError, TwoTalkerDecoder
+from fragdec import DEMO, Decoder, FragdecError, TwoTalkerDecoder
 from fragdec.corpora import catalogue
 from fragdec.corpora.strings import digit_strings, read_speech
 from fragdec.decoding import blocks
 from fragdec.evaluation.alignment import WordErrors, count_errors
 from fragdec.formats.transcripts.word_maps import DIGITS
+from fragdec.models.english import BUNDLED_DICTIONARY
 from fragdec.models.grammar import Arc, Grammar, word_sequence
+from fragdec.models.lexicon import read_pronunciations
 from fragdec.result import confidence_of
 
 RATE = 8000
@@ -162,3 +164,12 @@ def test_one_loud_word_hides_no_other(decoder, spoken, gain_db):
     samples, word = spoken[0] / 100, decoder.decode(spoken[0], RATE).words[2]
     samples[round(word.start_s * RATE) : round(word.end_s * RATE)] *= 10 ** (gain_db / 20)
     assert decoder.decode(samples, RATE).text == spoken[1]
+
+
+def test_a_vocabulary_of_thousands_of_words_is_not_rejected_for_its_size():
+    words = ["four", "seven", "one", "nine", "three", *sorted(read_pronunciations(BUNDLED_DICTIONARY))[::25]]
+    heard, unrejected = (
+        Decoder(words=[word for word in words if word.isalpha()], min_confidence=one).decode(DEMO / "knocks.flac")
+        for one in (None, 0)
+    )
+    assert len(heard.words) >= len(unrejected.words) - 1 >= 3

@@ -108,6 +108,7 @@ def test_the_quick_bundle_recipe_makes_files_that_recognise_dev_strings(corpora,
         )
         hybrid = Decoder(folder / model, mask=folder / network, **options)
         assert hybrid.pipeline.has_posteriors and np.isfinite(hybrid.decode(strings[0].samples, 8000).log_score)
+    assert Network.load(folder / "voices.npz").states == Network.load(folder / "general.npz").states
     assert "It trained digits.npz" in (folder / "report.html").read_text(encoding="utf-8")
     assert "FSDD" in Model.load(folder / "digits.npz").provenance["speech"]
     assert len(Model.load(folder / "english.npz").with_words({"yes": ["Y", "EH", "S"]}).topology.states["yes"]) == 9

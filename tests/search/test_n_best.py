@@ -93,3 +93,35 @@ def test_under_a_beam_the_trail_of_a_large_vocabulary_holds_only_the_live_states
     assert [span.word for span in word_spans(list(chains), pruned.arcs)] == said
     assert (pruned.states.tolist(), pruned.log_score) == (whole.states.tolist(), pytest.approx(whole.log_score))
     assert search._steps[0].pointers.frames[:, 3].mean() < 0.05 * len(graph.model_state)
+
+
+def _many_words(rng):
+    """Sixty words over few states, so that many share a prefix, and some are said alike."""
+    chains = {f"w{k}": [rng.integers(1, 4, rng.integers(1, 6))] for k in range(60)}
+    arcs = [Arc(source, int(rng.integers(2)), word, -rng.random()) for source in (0, 1) for word in chains]
+    return lexicon_of(chains, rng.uniform(0.3, 0.7, 4)), Grammar(tuple(arcs), {0: 0.0, 1: -1.0})
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_prefix_tree_gives_the_words_and_scores_of_separate_chains(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    (lexicon, grammar), scores = _many_words(rng), rng.normal(0, 3, (40, 4))
+    tree = compile_graph(lexicon, grammar, PENALTY)
+    monkeypatch.setattr("fragdec.search.graph._FEWEST_FOR_A_TREE", 1000)
+    flat = compile_graph(lexicon, grammar, PENALTY)
+    assert len(tree.model_state) < 0.8 * len(flat.model_state)
+
+    shared, apart = (viterbi(graph, ScoreTable(scores), make_schedule(40)) for graph in (tree, flat))
+    assert shared.log_score == pytest.approx(apart.log_score)
+    assert shared.arcs.tolist() == apart.arcs.tolist()
+
+    lists = [n_best_strings(graph, scores, make_schedule(40), np.zeros(0), 5) for graph in (tree, flat)]
+    assert [one.log_score for one in lists[0]] == pytest.approx([one.log_score for one in lists[1]])
+    assert lists[0][0].words == tuple(apart.arcs[apart.arcs >= 0])
+
+    for cut in range(1, 30):  # A block may end inside a shared prefix.
+        search = Search(tree)
+        for part in np.split(scores, [cut]):
+            search.advance(ScoreTable(part), make_schedule(len(part)))
+        search.end()
+        assert [*search.settle().arcs, *search.best_path().arcs] == apart.arcs.tolist()

@@ -149,3 +149,9 @@ def test_only_the_head_learns_from_a_scene_that_is_not_taught():
     assert [
         name for name, loss in target_losses(network, acoustic, batch, np.random.default_rng(0)).items() if loss
     ] == ["classes"]
+
+
+def test_training_can_start_from_the_weights_of_a_stored_network():
+    first, second = (TorchNetwork(training.SHAPES[2], 32, [tuple("ab")]) for _ in range(2))
+    second.load(first.exported())
+    assert all(map(torch.equal, first.parameters(), second.parameters()))

@@ -17,6 +17,7 @@ from fragdec.models.model import Model
 _ACOUSTIC_SCALE = 0.3
 _LEAST_POSTERIOR = 1e-3
 _WORST_LAG = 12.0  # Nats.
+_MANY_WORDS = 1000  # The verifier meets few larger vocabularies in training.
 _PHONE, _SYLLABLE = frames_in(0.05), frames_in(0.21)
 
 
@@ -71,7 +72,7 @@ def state_measures(explanation: Explanation, in_word: np.ndarray) -> np.ndarray:
         np.maximum(log_own, np.log(_LEAST_POSTERIOR)) / 5,
         np.exp(evidence.phones.max(axis=1)),
     ]
-    of_words += [np.full(len(frames), np.log10(len(model.topology.words)))]
+    of_words += [np.full(len(frames), np.log10(min(len(model.topology.words), _MANY_WORDS)))]
     return np.vstack([np.array(of_words) * in_word, -np.expm1(evidence.phones[:, 0]) * ~in_word]).T
 
 

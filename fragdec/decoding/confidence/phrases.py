@@ -8,7 +8,8 @@ from fragdec.formats.transcripts.words import Word
 from fragdec.models.grammar import Grammar
 from fragdec.result import confidence_of, log_odds
 
-_CHANGE_COST, _CHANGE_FADE_S = 3.0, 1.0  # Nats, to accept one of two neighbours and not the other.
+# The nats that it costs to accept one of two neighbours and not the other. From `scripts/measure_on_dev.py phrases`.
+_CHANGE_COST, _CHANGE_FADE_S = 2.5, 0.5
 _PAUSE_BETWEEN_SENTENCES_S = 1.0
 
 

@@ -82,7 +82,7 @@ class Training(RecipeTable):
     cues: bool = False
     cue_scenes: PositiveInt = 700
     prior_scenes: PositiveInt | None = None  # To train P(S | Y) through the search.
-    settings_decodes: PositiveInt | None = None  # For each table of the bundled settings.
+    settings_decodes: NonNegativeInt = 0  # For each table of the bundled settings.
     verifier_scenes: int | None = Field(default=None, ge=100)
     exemplars: PositiveInt | None = Field(default=None, le=20_000)
 

@@ -16,12 +16,13 @@ from fragdec.training.simulation.scene_material import Aligned
 from fragdec.training.simulation.scenes import SceneMaker, through_a_channel, with_hiss
 from fragdec.training.simulation.training_scene import HOP, RATE, UNKNOWN_STATE, TrainingScene
 
-_TASKS = {"sentences": 0.13, "keywords": 0.3, "commands": 0.3, "phrases": 0.27}
+_TASKS = {"sentences": 0.15, "keywords": 0.33, "commands": 0.27, "phrases": 0.25}
 _CORPORA = {"librispeech": 0.5, "speechocean762": 0.25, "an4": 0.25}
 _CHANNELS = {"narrow": 0.2, "room": 0.1}
 _NOISY_SHARE, _SAID_SHARE, _ONE_WORD_GRAMMAR_SHARE = 0.5, 0.7, 0.6
 _KEYWORD_SAID_SHARE = 0.25  # Most talk holds none.
 _LONGEST = frames_in(5)
+_OTHER_SENTENCES = (1, 4, 15, 40, 40, 200, 1500)  # Their words are typed too.
 _LETTERS_OF_A_KEYWORD = (4, 7, 7)
 
 
@@ -61,7 +62,7 @@ class TypedScenes:
             grammar = any_of([*[scene.words] * is_said, *others])
         elif kind == "sentences":
             scene = self._excerpt(self._sentence(rng), rng)
-            others = [word for _ in range(rng.choice([1, 4, 15, 40])) for word in self._sentence(rng).speech.words]
+            others = [word for _ in range(rng.choice(_OTHER_SENTENCES)) for word in self._sentence(rng).speech.words]
             grammar = word_loop(sorted({*scene.words, *others}))
         else:
             scene, letters = self._excerpt(self._sentence(rng), rng), rng.choice(_LETTERS_OF_A_KEYWORD)
