@@ -237,16 +237,24 @@ def find_preset(name: str) -> Preset:
 
 
 def tuned_settings(
-    mask: str, method: Method = "fragments", bundle: str = "digits", tables: Path = BUNDLED_SETTINGS
+    mask: str,
+    method: Method = "fragments",
+    bundle: str = "digits",
+    hybrid: bool = True,
+    tables: Path = BUNDLED_SETTINGS,
 ) -> Settings:
-    """Every setting, as it was tuned for a mask and a method with the models of a bundle."""
-    return Settings(**merged_tables(read_tables(tables), table_names(mask, method, bundle)))
+    """Every setting, as it was tuned for a mask and a method with the models of a bundle.
+
+    A decoder is `hybrid` unless its mask is a network that was not trained on its model's states.
+    """
+    return Settings(**merged_tables(read_tables(tables), table_names(mask, method, bundle, hybrid)))
 
 
-def table_names(mask: str, method: Method, bundle: str) -> list[str]:
+def table_names(mask: str, method: Method, bundle: str, hybrid: bool = True) -> list[str]:
     """The tables of bundled/settings.toml that apply, each of which changes those before it."""
     own = [mask, f"{mask}.fragments"] if method == "fragments" else [mask]
-    return ["all", *own] + [bundle, *(f"{bundle}.{name}" for name in own)] * (bundle != "digits")
+    of_bundle = [bundle, *(f"{bundle}.{name}" for name in own)]
+    return ["all", *own] + of_bundle * (bundle != "digits") + [f"{own[-1]}.gmms"] * (not hybrid)
 
 
 def merged_tables(tables: Mapping[str, Mapping[str, Any]], names: Iterable[str]) -> dict[str, Any]:

@@ -31,6 +31,7 @@ from fragdec.formats.transcripts.word_maps import DIGIT_WORD_MAP
 from fragdec.fragments import voices
 from fragdec.masks.estimators import find_estimator
 from fragdec.models.model import BUNDLED_MODEL
+from fragdec.repair import separation as repair
 from fragdec.runtime.workers import ALONE
 
 NOISES = ["steady", "events", "babble", "talker"]
@@ -84,15 +85,15 @@ def _hard_versions(speech: Speech, times_s: Times, rng: np.random.Generator) -> 
 
 
 def separation(folder: Path, split: str) -> None:
-    """How much `separate` raises the SI-SDR of mixtures at 0 dB."""
-    decoder = Decoder()
-    for condition in [NoiseCondition(split, noise, 0) for noise in NOISES]:
+    """How much `separate` raises the SI-SDR of mixtures at 0 dB, with each power of the network's mask."""
+    decoder, powers = Decoder(), [repair.MASK_POWER] if split == "test" else [1, 1.5, 2]
+    for power, noise in product(powers, NOISES):
         gains_db = []
-        for trial in condition:
-            mixture = trial.mixture
-            separated = decoder.separate(mixture.samples, mixture.sample_rate).speech
+        for mixture in (trial.mixture for trial in NoiseCondition(split, noise, 0)):
+            with patch.object(repair, "MASK_POWER", power):
+                separated = decoder.separate(mixture.samples, mixture.sample_rate).speech
             gains_db.append(si_sdr_db(mixture.speech, separated) - si_sdr_db(mixture.speech, mixture.samples))
-        print(f"{condition.noise}: {np.mean(gains_db):.1f} dB over {len(gains_db)} strings")
+        print(f"power {power}, {noise}: {np.mean(gains_db):.1f} dB over {len(gains_db)} strings")
 
 
 def alignment(folder: Path, split: str) -> None:

@@ -45,7 +45,7 @@ def test_a_changed_copy_keeps_any_value_that_it_is_given():
 
 def test_every_mask_has_every_setting_for_either_bundle():
     assert read_tables()["all"].keys() == asdict(Settings()).keys()
-    every = product((*TUNED_MASKS, *PRESETS), ("fixed", "fragments"), ("digits", "english"))
+    every = product((*TUNED_MASKS, *PRESETS), ("fixed", "fragments"), ("digits", "english"), (True, False))
     assert read_tables().keys() <= {name for one in every for name in table_names(*one)}
 
 

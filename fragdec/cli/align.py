@@ -51,6 +51,8 @@ def align(
         raise FragdecError("give --text or --text-file, and not both")
     utterances, text = find_utterances(data), read_text(text_file) if text_file else text
     if text is not None:
+        if not text.strip():
+            raise FragdecError(f"{text_file or '--text'}: holds no words to align")
         if len(utterances) > 1:
             raise FragdecError(
                 f"--text{'-file' * bool(text_file)} is for one recording, and there are {len(utterances)}"

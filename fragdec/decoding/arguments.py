@@ -24,7 +24,7 @@ from fragdec.models.lexicon import folded, read_pronunciations, typed_words
 from fragdec.models.model import Model, bundled_model
 from fragdec.models.vocabulary import Lexicon, vocabulary_of
 from fragdec.resources import BUNDLED_MODELS
-from fragdec.settings import AnySettings, Method, changes_in, find_preset, tuned_settings
+from fragdec.settings import AnySettings, Method, changes_in, find_preset
 
 ModelOrPath = Model | str | os.PathLike[str]
 GrammarOrPath = Grammar | str | os.PathLike[str]
@@ -105,7 +105,7 @@ class PipelineBuilder:
         ]
         bundle = bundle_for(word for own in vocabularies for word in own.model.topology.words)
         estimator = self._estimator or find_estimator(bundle.default_mask(self.sources), self.sources)
-        settings = tuned_settings(estimator.tuned_as, given.method, bundle.name)
+        settings = bundle.settings(vocabularies[0].model, estimator, given.method)
         # The marginals are a sum over channels, and their weight was tuned on the bundled models' number of them.
         share = min(FrontEnd().channels / vocabularies[0].model.front_end.channels, 1)
         settings = replace(settings, spectral_weight=share * settings.spectral_weight).updated(self._changes)

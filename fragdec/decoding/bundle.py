@@ -1,13 +1,18 @@
 """Which of the bundled files and settings belong together."""
 
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import NamedTuple
 
+from fragdec.acoustic.posteriors import state_columns
 from fragdec.decoding.confidence.phones import Phones
 from fragdec.decoding.confidence.verifier import Verifier, bundled_phones, bundled_verifier
 from fragdec.formats.transcripts import word_maps
+from fragdec.masks.estimators import MaskEstimator
+from fragdec.masks.network import Network
 from fragdec.models.lexicon import folded
 from fragdec.models.model import Model, bundled_model
+from fragdec.settings import BUNDLED_SETTINGS, Method, Settings, tuned_settings
 
 
 class Bundle(NamedTuple):
@@ -22,6 +27,12 @@ class Bundle(NamedTuple):
     @property
     def model(self) -> Model:
         return bundled_model(self.name)
+
+    def settings(self, model: Model, mask: MaskEstimator, method: Method, tables: Path = BUNDLED_SETTINGS) -> Settings:
+        """The tuned settings. Those of English are for phone models, so whole words take the digits'."""
+        bundle, network = self.name if model.topology.tied is not None else DIGITS.name, mask.function
+        hybrid = not isinstance(network, Network) or state_columns(network.states, model) is not None
+        return tuned_settings(mask.tuned_as, method, bundle, hybrid, tables)
 
     def default_mask(self, talkers: int) -> str:
         return self.mask if talkers == 1 else self.two_talker_mask

@@ -13,6 +13,7 @@ from fragdec.frontend.recording import Recording
 from fragdec.frontend.resynthesis import apply_gains
 from fragdec.result import Result
 
+MASK_POWER = 1.5  # From `scripts/measure_on_dev.py separation`.
 _LEAST_GAIN = 0.01  # Speech that the mask missed is turned down by 40 dB, and never lost.
 
 
@@ -46,8 +47,12 @@ class Separation:
 
 
 def speech_gains(explanation: Explanation) -> np.ndarray:
-    """Each cell's amplitude gain. It follows the chosen mask, whether or not any word was recognised."""
-    return np.maximum(explanation.evidence.gains(explanation.mask), _LEAST_GAIN)
+    """Each cell's amplitude gain, whether or not any word was recognised.
+
+    It is the chosen mask. A network's own mask for the chosen voice distorts less, as it has no fragments' edges.
+    """
+    evidence = explanation.evidence
+    return np.maximum(explanation.mask if evidence.depth_db is None else evidence.speech**MASK_POWER, _LEAST_GAIN)
 
 
 def separate_block(decoded: DecodedBlock, recording: Recording) -> list[np.ndarray]:

@@ -20,6 +20,7 @@ from fragdec.decoding.transcription import Transcription
 from fragdec.formats.transcripts.word_maps import DIGIT_WORD_MAP
 from fragdec.frontend.recording import open_recording
 from fragdec.frontend.scene import OracleScene
+from fragdec.masks.estimators import find_estimator
 from fragdec.masks.network import Network
 from fragdec.masks.weights import CueWeights
 from fragdec.models.grammar import Arc, Grammar
@@ -28,7 +29,7 @@ from fragdec.models.model import Model
 from fragdec.runtime.progress import track
 from fragdec.runtime.workers import ALONE, Workers
 from fragdec.search.graph import Span
-from fragdec.settings import BUNDLED_SETTINGS, tuned_settings
+from fragdec.settings import BUNDLED_SETTINGS
 from fragdec.training.simulation.scene_material import SceneMaterial
 from fragdec.training.simulation.scenes import SceneMaker, through_a_channel
 from fragdec.training.simulation.training_scene import TrainingScene
@@ -172,8 +173,9 @@ class _Labeller:
 
     def _make_decoder(self, model: Model, mask: str, fixed: bool, grammar: Grammar | None) -> BaseDecoder:
         method: Any = "fixed" if fixed or mask in ("oracle", "soft", "none") else "fragments"
-        settings = tuned_settings(mask, method, bundle_for(model.topology.words).name, self._parts.settings)
-        options = {"mask": self._parts.networks.get(mask, mask), "method": method, "grammar": grammar}
+        estimator = find_estimator(self._parts.networks.get(mask, mask), 1 + (mask == "voices"), self._parts.weights)
+        settings = bundle_for(model.topology.words).settings(model, estimator, method, self._parts.settings)
+        options = {"mask": estimator, "method": method, "grammar": grammar}
         if mask == "voices":
             return TwoTalkerDecoder(model, settings=settings, **options)
         return Decoder(model, settings=settings, weights=self._parts.weights, allow_oracles=True, **options)

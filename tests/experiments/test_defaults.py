@@ -12,7 +12,7 @@ TRAINED = Trained({"digits": BUNDLED_MODEL}, {}, BUNDLED_WEIGHTS)
 
 
 def test_a_tuned_value_changes_its_own_table_and_none_that_inherits_from_it(monkeypatch, tmp_path):
-    changed = ("cues", "fixed", "digits")
+    changed = ("cues", "fixed", "digits", True)
     monkeypatch.setattr(
         defaults, "_tuned", lambda table, start, *_: start | {"divisor": 0.5} if table == changed else start
     )

@@ -10,6 +10,7 @@ from fragdec.evaluation.alignment import count_errors
 from fragdec.evaluation.results import Results
 from fragdec.experiments import jobs
 from fragdec.experiments.recipe import built_in_recipes, load_recipe
+from fragdec.masks.network import Network
 
 SMALL = """
 [testing]

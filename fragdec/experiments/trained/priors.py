@@ -87,16 +87,16 @@ def _fit_priors(run: Run, cues: Path, path: Path) -> None:
             fitted = fit_prior(scenes, find_estimator(mask), weights, _starting(name))
             weights.priors[name] = fitted | (FIRST_VOICE_WEIGHTS if name == "general" else {})
         if count:
-            decoder = partial(_decoder, name, mask, weights)
+            decoder = partial(_decoder, mask, weights)
             trials = _digit_trials(run, decoder, count)
             trials += _typed_trials(run, decoder, round(_TYPED_SHARE * count)) if name == "general" else []
             weights.priors.update(trained_priors(name, weights.priors[name], trials, run.seed))
     weights.save(path)
 
 
-def _decoder(name: str, mask: str, weights: CueWeights, model: Model, grammar: Grammar | None = None) -> Decoder:
-    settings = replace(_starting(name, bundle=bundle_for(model.topology.words).name), most_open=_MOST_OPEN)
-    return Decoder(model, mask=mask, grammar=grammar, weights=weights, settings=settings)
+def _decoder(mask: str, weights: CueWeights, model: Model, grammar: Grammar | None = None) -> Decoder:
+    settings = bundle_for(model.topology.words).settings(model, find_estimator(mask), "fragments", STARTING_SETTINGS)
+    return Decoder(model, mask=mask, grammar=grammar, weights=weights, settings=replace(settings, most_open=_MOST_OPEN))
 
 
 def _labelled(run: Run) -> list[Labelled]:

@@ -17,9 +17,10 @@ from fragdec.experiments.trials.noise import READER, NoiseCondition
 from fragdec.experiments.trials.talkers import GROUPS, TwoTalkerCondition
 from fragdec.experiments.tuning.rows import DevSet
 from fragdec.experiments.tuning.search import CLEAR, Values, search
-from fragdec.experiments.tuning.steps import steps_for, without
+from fragdec.experiments.tuning.steps import ANY_MASK, POSTERIORS, steps_for, without
 from fragdec.formats.files import write_lines
 from fragdec.masks.estimators import MaskFunction, find_estimator
+from fragdec.masks.network import BUNDLED_NETWORKS
 from fragdec.models.jsgf import read_jsgf
 from fragdec.resources import RECIPES
 from fragdec.runtime.progress import track
@@ -57,6 +58,7 @@ class _Table(NamedTuple):
     mask: str
     method: _Method
     bundle: str
+    hybrid: bool = True
 
 
 def tune_defaults(trained: Trained, decodes: int, path: Path) -> None:
@@ -66,7 +68,9 @@ def tune_defaults(trained: Trained, decodes: int, path: Path) -> None:
     for table in track(tables, "Tuning the settings", len(tables)):
         *outer, name = names = table_names(*table)
         values, inherited = _tuned(table, merged_tables(start, names), trained, decodes), merged_tables(found, outer)
-        found[name] = {key: value for key, value in values.items() if value != inherited[key]}
+        # A table for the GMMs alone also follows those of English, so it must name all that it tunes.
+        named = {*start.get(name, ()), *ANY_MASK} if not table.hybrid else ()
+        found[name] = {key: value for key, value in values.items() if value != inherited[key] or key in named}
     names = sorted(filter(found.get, found), key=lambda name: (name != "all", name.startswith("english"), name))
     write_lines(path, [_HEADER, *(line for name in names for line in ["", f'["{name}"]', *toml_lines(found[name])])])
     _dev_set.cache_clear()
@@ -75,14 +79,15 @@ def tune_defaults(trained: Trained, decodes: int, path: Path) -> None:
 def _tables() -> list[_Table]:
     """Each comes after those that it inherits from."""
     tables = [_Table(mask, one, bundle) for bundle in ("digits", "english") for mask in TUNED_MASKS for one in _METHODS]
+    tables += [_Table(mask, one, "digits", False) for mask in BUNDLED_NETWORKS for one in _METHODS]
     return tables + [_Table(preset, "fragments", "digits") for preset in PRESETS]
 
 
 def _tuned(table: _Table, start: Values, trained: Trained, decodes: int) -> Values:
-    mask, _, bundle = table
+    mask, _, bundle, hybrid = table
     if (mask, bundle) == ("voices", "english"):  # Dev has no two talkers who say other words than digits.
         return start
-    held = dict(PRESETS[mask].held) if mask in PRESETS else {}
+    held = dict(PRESETS[mask].held) if mask in PRESETS else {} if hybrid else {"posterior_share": 0.0}
     parts = _parts(table, trained, min(decodes / _FULL_SETS, 1))
     every = [(k, number) for k, (_, _, numbers) in enumerate(parts) for number in numbers]
     trials = np.random.default_rng(0).permutation(every)
@@ -95,16 +100,16 @@ def _tuned(table: _Table, start: Values, trained: Trained, decodes: int) -> Valu
         ]
         return [next(by_part[k]) for k, _ in chosen]
 
-    steps = without(steps_for(parts[0][0].pipeline), held)
+    steps = without(steps_for(parts[0][0].pipeline), {*held, *(() if hybrid else POSTERIORS)})
     if bundle == "english":
         steps, decodes = {name: steps[name] for name in _FOR_TYPED_WORDS}, round(_TYPED_SHARE * decodes)
-    margin = _VERY_CLEAR if (mask, bundle) in _DEFAULTS else CLEAR
+    margin = _VERY_CLEAR if hybrid and (mask, bundle) in _DEFAULTS else CLEAR
     return search(score, len(trials), start, steps, (), decodes, margin).values
 
 
 def _parts(table: _Table, trained: Trained, share: float) -> list[tuple[LoadedSystem, DevSet, Sequence[int]]]:
     """Each system that the table serves, with a dev set and its own trials there."""
-    (mask, method, bundle), given = table, dict[str, MaskFunction]()
+    (mask, method, bundle, _), given = table, dict[str, MaskFunction]()
     sets: Sequence[str] = ["digits", *_MORE_SETS.get(mask, [])] if bundle == "digits" else _TYPED_SETS
     if mask == "voices":
         systems: list[System] = [TwoTalkerSystem(name=mask, method=method)]
