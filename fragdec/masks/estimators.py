@@ -14,7 +14,7 @@ from fragdec.frontend.scene import Scene
 from fragdec.masks.checks import checked_evidence
 from fragdec.masks.classifier import KIND, Classifier
 from fragdec.masks.evidence import Evidence
-from fragdec.masks.loudness import louder_first, merged_if_alone
+from fragdec.masks.loudness import louder_first
 from fragdec.masks.network import Network, bundled_network
 from fragdec.masks.simple import cue_mask, hard_mask, ideal_binary_mask, no_mask, soft_mask, split_by_pitch
 from fragdec.masks.weights import CueWeights
@@ -51,8 +51,6 @@ class MaskEstimator:
         evidence = estimate if self._is_network else checked_evidence(estimate, scene.shape, self.sources)
         if len(evidence.speech) > self.sources:
             return louder_first(scene, evidence)
-        if self._is_network and self.sources == 2:
-            return merged_if_alone(scene, evidence)
         return evidence if len(evidence.speech) == self.sources else Evidence(split_by_pitch(scene, evidence.speech[0]))
 
     @property

@@ -38,7 +38,7 @@ from fragdec.training.small_models import small_digit_model, small_word_model
 
 # Shares of the scenes, by the model and the mask that decode them.
 _SYSTEMS = {
-    ("digits", "learned"): 0.33,
+    ("digits", "learned"): 0.31,
     ("small", "learned"): 0.04,
     ("typed", "general"): 0.3,
     ("words", "general"): 0.05,
@@ -52,10 +52,11 @@ _SYSTEMS = {
     ("digits", "oracle"): 0.015,
     ("digits", "soft"): 0.01,
     ("digits", "none"): 0.015,
-    ("digits", "voices"): 0.03,
+    ("digits", "voices"): 0.05,
 }
 _MOST_WORD_MODELS = 5
 _FIXED_SHARE, _FORCED_SHARE, _SILENT_SHARE, _SENTENCE_SHARE = 0.2, 0.06, 0.005, 0.1
+_PAIR_SHARE = 0.55  # Of the scenes that are decoded for two talkers.
 _TELEPHONE_SHARE = 0.15  # Beyond those that the scenes have already.
 _NO_SPEECH_SHARE, _NO_SPEECH = 0.05, ("music", "music", "tones", "recorded", "hiss")
 _UNITS, _MEMBERS, _EPOCHS, _WEIGHT_DECAY = 16, 4, 40, 1.0
@@ -159,7 +160,7 @@ class _Labeller:
     def _scene(self, index: int, kind: str, mask: str, model: Model, rng: np.random.Generator) -> TrainingScene:
         if kind == "words" or rng.random() < _SENTENCE_SHARE:
             return self._typed.sentence_with(model.topology.words * (kind == "words" and rng.random() < 0.8), rng)
-        if mask == "voices" and rng.random() < 0.8:
+        if mask == "voices" and rng.random() < _PAIR_SHARE:
             return _together(self._maker.scene(index), self._maker.scene(index + 1))
         scene = self._maker.scene(index)
         if rng.random() > _TELEPHONE_SHARE or scene.codec:
