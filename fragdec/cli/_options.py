@@ -134,7 +134,7 @@ DECODER_OPTIONS: dict[str, Callable[[Command], Command]] = {
         "--min-confidence",
         type=click.FloatRange(0, 1),
         metavar="P",
-        help="Drop phrases that are less likely than this to have been said. 0 rejects nothing.  [default: 0.2]",
+        help="Drop phrases that are less likely than this to have been said. 0 rejects nothing.  [default: 0.13]",
     ),
     "beam": click.option("--beam", type=float, help="Prune hypotheses this far behind the best.  [default: tuned]"),
     "exact": click.option("--exact", is_flag=True, help="Prune nothing and approximate nothing. It is slow."),
