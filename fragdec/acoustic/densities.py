@@ -32,8 +32,8 @@ from fragdec.kernels.lanes import (
 from fragdec.kernels.products import COLUMNS, ROWS, multiply
 from fragdec.models.gmm import GMMs
 
-_RANGE = 5.0  # In 8 bits, a feature is clipped at so many deviations of all the Gaussians together,
-_ROOM = 1.1  # or so far beyond the furthest mean.
+# In 8 bits, a feature is clipped a little beyond the furthest mean, within so many deviations of all the Gaussians.
+_ROOM, _RANGES = 1.1, (5.0, 8.0)
 _MOST_ROUNDING = 2.0  # Nats. A model with a Gaussian so narrow that rounding would move it further stays in float32.
 _SQUARE_STEP = MOST_STEPS / 2  # The squares, less their middle, then have the features' own range.
 _BATCH = 8 * ROWS  # So many vectors' sums stay in the cache.
@@ -58,10 +58,10 @@ def pack_for_densities(mixtures: GMMs, rounded: bool = False) -> Densities:
     shares, means, variances = mixtures.weights[..., None] / states, mixtures.means.astype(float), mixtures.variances
     centre = (shares * means).sum(axis=(0, 1))
     used, deviation = mixtures.weights > 0, np.sqrt((shares * (variances + (means - centre) ** 2)).sum(axis=(0, 1)))
-    slope = MOST_STEPS / np.maximum(_RANGE * deviation, _ROOM * np.abs(means[used] - centre).max(axis=0))
+    slope = MOST_STEPS / np.clip(_ROOM * np.abs(means[used] - centre).max(axis=0), *np.outer(_RANGES, deviation))
     means, precisions = (means - centre) * slope, 1 / (variances * slope**2)
     rounding = np.linalg.norm(precisions[used], axis=1).max() * _SQUARE_STEP / 2 / np.sqrt(12)
-    rounded = rounded and rounding < _MOST_ROUNDING
+    rounded = rounded and rounding < _MOST_ROUNDING and np.abs(means[used]).max() < MOST_STEPS
 
     weights = np.concatenate([means * precisions, -precisions * _SQUARE_STEP / 2], axis=2)
     if rounded:

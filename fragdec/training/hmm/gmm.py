@@ -64,7 +64,7 @@ def statistics(mixture: GMMs, frames: np.ndarray, frame_weights: np.ndarray | fl
     shares += quadratic @ squares.T
     shares += constant[:, None]
     shares -= shares.max(axis=0)
-    np.exp(np.maximum(shares, -30, shares), shares)
+    np.exp(np.maximum(shares, -30, out=shares), out=shares)
     shares *= frame_weights / shares.sum(axis=0)
     return Statistics(*(own.astype(float) for own in (shares.sum(axis=1), shares @ frames, shares @ squares)))
 
