@@ -10,7 +10,7 @@ the ratemap. The second line scores the imputed ratemap. P(state | Y) is a netwo
 trained on this model's states. `exact.py` computes this as it is written, and `fast.py` approximately.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -64,6 +64,15 @@ class AcousticModel:
     def whole_frames(self) -> Densities:
         """The GMMs for frames in which nothing is missing: the cepstral ones, or else the spectral ones."""
         return self.cepstral or pack_for_densities(self.model.spectral)
+
+    @cached_property
+    def for_identification(self) -> "AcousticModel":
+        """The same model as it best tells speakers apart: by its marginals, under the mask as that was given.
+
+        Imputed cepstra, and a mask that was reshaped to suit the words, both name the wrong speaker far more often.
+        """
+        cepstra = {"cepstral_weight": 0.0} if self.settings.spectral_weight else {}
+        return replace(self, settings=self.settings.updated({"mask_bias": 0.0, "mask_sharpness": 1.0, **cepstra}))
 
     @stage("likelihoods")
     def scorer(self, seen: Observation, segregations: Segregations, exact: bool = False) -> FastScorer | ScoreTable:

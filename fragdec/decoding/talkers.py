@@ -58,9 +58,9 @@ def _pair_scores(firsts: Sequence[Talker], seconds: Sequence[Talker], scene: Sce
     """How well each pair explains both voices, (firsts, seconds), if they may swap them from word to word."""
     if not scene.shape[0]:
         return np.zeros((len(firsts), len(seconds)))
-    observations, found = observe_voices(firsts[0].acoustic, scene, evidence, LEVEL_ONLY), []
+    observations, found = observe_voices(firsts[0].acoustic.for_identification, scene, evidence, LEVEL_ONLY), []
     for first, second in zip(firsts, seconds, strict=True):
-        tables = voice_scores(first.acoustic, observations)
+        tables = voice_scores(first.acoustic.for_identification, observations)
         as_first = [_word_scores(first.graph, table) for table in tables]
         found.append([as_first, as_first if second is first else [_word_scores(second.graph, one) for one in tables]])
     one, other = np.transpose(found, (1, 2, 0, 3))  # Each is (voices, speakers, stretches).
