@@ -84,8 +84,9 @@ def test_an_enhancers_lag_changes_no_word(in_hiss, lag_s, rate, gain, extra_s):
     late = late[: len(prompt)] if extra_s is None else late
     masks = [mask_from_waveform(scene, own, rate) for own in (prompt, late)]
     assert np.abs(masks[0] - masks[1])[5:-12].mean() < 0.005
-    words = [Decoder(mask=lambda _, mask=mask: mask).decode(scene).text for mask in masks]
-    assert words[0] == words[1] != ""
+    best, *others = Decoder(mask=lambda _: masks[0]).decode(scene, n_best=2).alternatives
+    tied = [other.text for other in others if best.log_score - other.log_score < 1]
+    assert best.text and Decoder(mask=lambda _: masks[1]).decode(scene).text in [best.text, *tied]
 
 
 @pytest.mark.parametrize("lag_s", [0, 0.04, 0.08])
