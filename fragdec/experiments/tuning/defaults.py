@@ -36,7 +36,7 @@ _TYPED_SETS = ("commands", "an4")
 _MORE_SETS = {  # Beside the digits in noise.
     "learned": ["readers", "strangers"],
     "general": ["readers", "commands"],
-    "cues": ["everyday", "readers"],
+    "cues": ["everyday", "readers", "talker"],
     "other": ["readers"],
 }
 _FOR_TYPED_WORDS = ("word_penalty", "filler_cost", "spectral_weight", "cepstral_weight")
@@ -145,6 +145,8 @@ def _dev_set(name: str, share: float) -> DevSet:
             conditions, most = in_noise(_NOISES), 600
         case "readers":
             conditions, most = [NoiseCondition("dev", READER, snr_db) for snr_db in (5, 0)], 200
+        case "talker":
+            conditions, most = [NoiseCondition("dev", "talker", snr_db, 1) for snr_db in (10, 5, 0)], 300
         case "everyday":
             conditions, most = [NoiseCondition("dev", noise, db, 1) for noise in _NOISES[:2] for db in (5, 0)], 400
         case "strangers":
