@@ -19,13 +19,17 @@ from fragdec.formats.files import write_lines
 from fragdec.resources import DEMO
 
 RATE = 8000
-SNRS_DB = (5, 3, 1, -1)
-MOST_READINGS, MIXTURES_EACH = 50, 120
+SNRS_DB = (5, 3, 1, -1, -3)
+MOST_READINGS, MIXTURES_EACH = 400, 120
 GAINS = (1, 0.93, 0.71, 0.5, 0.31)  # An answer that changes with rounding would change on another processor.
-CLEAR_NATS = 4.0
+CLEAR_NATS = 2.5
 SURE = 0.3  # A word's confidence.
 SEARCH, FIXED = Decoder(), Decoder(method="fixed")
-UNAIDED = Decoder(method="fixed", min_confidence=0), Decoder(settings={"most_open": 0}, min_confidence=0)
+UNAIDED = (
+    Decoder(method="fixed", min_confidence=0),
+    Decoder(settings={"most_open": 0}, min_confidence=0),
+    Decoder(method="none"),
+)
 
 
 @cache
@@ -45,9 +49,9 @@ def say(voice: str, text: str) -> np.ndarray:
 
 def heard_clearly(decoder: Decoder, samples: np.ndarray) -> str | None:
     """The words, if they are sure and well ahead of the next best string."""
-    best, second = decoder.decode(samples, RATE, n_best=2).alternatives
-    is_clear = best.log_score - second.log_score > CLEAR_NATS and all(word.confidence > SURE for word in best.words)
-    return best.text if is_clear else None
+    best, *others = decoder.decode(samples, RATE, n_best=2).alternatives
+    is_ahead = all(best.log_score - other.log_score > CLEAR_NATS for other in others)
+    return best.text if is_ahead and all(word.confidence > SURE for word in best.words) else None
 
 
 def needs_the_search(samples: np.ndarray, said: str) -> bool:
