@@ -66,7 +66,7 @@ class SystemConfig(NamedTuple):
     @property
     def identity(self) -> list[Any]:
         """What its results depend on."""
-        keys = self.system.model_dump(exclude={"name", "tune", "settings", "is_added"})
+        keys = self.system.model_dump(exclude={"name", "tune", "tune_in", "settings", "is_added"})
         return [keys, sorted(self.settings.items()), self.contents]
 
 

@@ -90,7 +90,9 @@ def find_estimator(
         case str(name) if name.lower().endswith(".npz"):
             return find_estimator((Classifier if holds(Path(name), KIND) else Network).load(Path(name)), sources)
         case wanted:
-            return estimator(find_plugin(wanted, "mask", NAMES))
+            plugin = find_plugin(wanted, "mask", NAMES)
+            is_ideal = plugin.is_oracle or getattr(plugin.function, "is_ideal", False) is True
+            return estimator(plugin, "oracle" if is_ideal else "other")
 
 
 @oracle

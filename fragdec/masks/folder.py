@@ -74,6 +74,11 @@ class MaskFolder:
         if not self.files:
             raise FragdecError(f"{folder}: holds no .npy, .mat or audio files")
 
+    @property
+    def is_ideal(self) -> bool:
+        """Whether the masks were made with the clean speech, and so suit the oracle's settings."""
+        return self.description.oracle
+
     def __call__(self, scene: Scene) -> np.ndarray:
         if scene.id not in self.files:
             raise FragdecError(f"{self.folder}: has no file for the id {scene.id!r}")

@@ -121,6 +121,19 @@ def test_a_recipe_tunes_every_row_alike_and_marks_the_others(corpora, fragdec_co
     assert {"lax", "as it is (untuned)", "files (untuned)"} < names and "| files (untuned)" in result.stdout
 
 
+def test_a_row_is_tuned_only_in_the_noises_that_it_names(corpora, fragdec_command, text_file, tmp_path):
+    def settings(name, noises, row):
+        tuning = f"tuning = {{ strings = 6, decodes = 1, clean = false, noises = {noises} }}"
+        lists = "tune = { filler_cost = [2, 3, 4, 6, 9], word_penalty = [0, 10, 20] }"
+        text = RECIPE.partition("tuning")[0] + f'{tuning}\nsystems = [{{ name = "oracle", {lists}{row} }}]'
+        result = fragdec_command("run", text_file(f"{name}.toml", text), "-o", tmp_path)
+        return [Results.load(path).systems[0].settings for path in tmp_path.glob(f"{name}-*/results.json")] or result
+
+    named = settings("named", ["talker", "white"], ', tune_in = ["white"]')
+    assert named == settings("alone", ["white"], "") != settings("both", ["talker", "white"], "")
+    assert "tune_in names none" in settings("wrong", ["white"], ', tune_in = ["pink"]').stderr
+
+
 def test_tuning_mixes_as_testing_does_unless_told_otherwise(text_file):
     recipe = load_recipe(str(text_file("mine.toml", RECIPE.partition("systems")[0] + 'systems = [{name="oracle"}]')))
     mixing = recipe.tuning.mixing(recipe.testing)

@@ -4,7 +4,6 @@ import pytest
 import soxr
 
 from fragdec import Decoder, FragdecError, MelGrid, Scene, StftGrid, mask_from_waveform
-from fragdec.masks.folder import MaskFolder
 from fragdec.masks.lag import lag_of
 
 RATE = 16000
@@ -112,10 +111,3 @@ def test_a_waveform_of_a_few_samples_gives_a_mask(count):
     scene = Scene(HISS[:count], 8000)
     for enhanced in (HISS[:count], HISS[-count - 1 :], HISS[:1]):
         assert mask_from_waveform(scene, enhanced, 8000).shape == scene.shape
-
-
-def test_declaring_a_mask_an_oracle_changes_no_setting(text_file):
-    folder = text_file("masks/masks.toml", "oracle = true\n").parent
-    np.save(folder / "one.npy", np.ones((100, 32)))
-    declared, plain = (Decoder(mask=mask).pipeline.settings for mask in (MaskFolder(folder), lambda scene: 1))
-    assert declared == plain

@@ -32,6 +32,7 @@ class System(RecipeTable):
     imputation: Literal["states", "exemplars", "truth"] | None = None
     settings: dict[str, Any] = {}
     tune: dict[str, list[Any]] | Literal[False] = {}
+    tune_in: tuple[str, ...] = ()  # Only these of the tuning's noises.
     combine: list[str] | None = Field(default=None, min_length=2)
     is_added: bool = False  # On the command line.
 

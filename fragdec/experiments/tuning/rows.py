@@ -72,6 +72,17 @@ class DevSet:
 
 def tune(run: Run, configs: Sequence[SystemConfig], conditions: Sequence[Condition]) -> list[SystemConfig]:
     """The rows with their tuned settings. A row that cannot be tuned keeps those of `fragdec decode`."""
+    tuned = dict[int, SystemConfig]()
+    for noises in dict.fromkeys(config.system.tune_in for config in configs):
+        rows = {k: config for k, config in enumerate(configs) if config.system.tune_in == noises}
+        chosen = [one for one in conditions if not noises or getattr(one, "noise", None) in noises]
+        if conditions and not chosen:
+            raise FragdecError(f"tune_in names none of the noises that this recipe tunes in: {', '.join(noises)}")
+        tuned.update(zip(rows, _tune_alike(run, list(rows.values()), chosen), strict=True))
+    return [tuned[k] for k in range(len(configs))]
+
+
+def _tune_alike(run: Run, configs: Sequence[SystemConfig], conditions: Sequence[Condition]) -> list[SystemConfig]:
     decodes, scoring = run.recipe.tuning.decodes, run.recipe.model_dump(include={"keywords", "word_map"})
     task = conditions, decodes, scoring
     paths = {
