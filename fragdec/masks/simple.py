@@ -13,6 +13,11 @@ _SOFTNESS_DB = 2.0
 _SPLIT_OCTAVES = 0.08
 
 
+def ideal_ratio_mask(speech: Scene, noise: Scene) -> np.ndarray:
+    """The speech's share of each cell's power."""
+    return speech.power / (speech.power + noise.power + 1e-20)
+
+
 def ideal_binary_mask(speech: Scene, noise: Scene, threshold_db: float = ORACLE_THRESHOLD_DB) -> np.ndarray:
     """The cells whose true local SNR is above the threshold."""
     return speech.ratemap - noise.ratemap > threshold_db

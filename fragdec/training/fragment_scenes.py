@@ -15,7 +15,7 @@ from fragdec.corpora.strings import active_rms, read_speech, seeded
 from fragdec.frontend.decibels import to_power
 from fragdec.frontend.scene import OracleScene, Scene
 from fragdec.masks.estimators import MaskEstimator
-from fragdec.masks.simple import estimated_snr_db, hard_mask, ideal_binary_mask
+from fragdec.masks.simple import estimated_snr_db, hard_mask, ideal_binary_mask, ideal_ratio_mask
 from fragdec.training.simulation.digit_strings import StringMaker
 from fragdec.training.simulation.interference import TALKERS, Interference
 from fragdec.training.simulation.perturbation import choose, often_perturbed
@@ -101,8 +101,7 @@ def users_masks(networks: Iterable[MaskEstimator]) -> list[OracleMask]:
         return ideal_binary_mask(scene.sources[0], scene.sources[1], threshold_db)
 
     def ideal_ratio(scene: OracleScene) -> np.ndarray:
-        speech, noise = (source.power for source in scene.sources)
-        return speech / (speech + noise + 1e-20)
+        return ideal_ratio_mask(scene.sources[0], scene.sources[1])
 
     return [
         *(partial(wiener_gains, margin_db=db) for db in (0, 4)),

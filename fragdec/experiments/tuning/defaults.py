@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 
@@ -19,9 +19,12 @@ from fragdec.experiments.tuning.rows import DevSet
 from fragdec.experiments.tuning.search import CLEAR, Values, search
 from fragdec.experiments.tuning.steps import ANY_MASK, POSTERIORS, steps_for, without
 from fragdec.formats.files import write_lines
+from fragdec.frontend.scene import Scene
 from fragdec.masks.estimators import MaskFunction, find_estimator
 from fragdec.masks.network import BUNDLED_NETWORKS
+from fragdec.masks.simple import ideal_ratio_mask
 from fragdec.models.jsgf import read_jsgf
+from fragdec.plugins import oracle
 from fragdec.resources import RECIPES
 from fragdec.runtime.progress import track
 from fragdec.settings import PRESETS, TUNED_MASKS, merged_tables, read_tables, table_names, toml_lines
@@ -120,6 +123,9 @@ def _parts(table: _Table, trained: Trained, share: float) -> list[tuple[LoadedSy
         given = {name: partial(first_voice, find_estimator(trained.networks[name])) for name in ("learned", "general")}
         given["soft"] = wiener_gains
         systems = [System(name=mask, mask=name, method=method) for name in [*given, "oracle"]]
+    elif mask == "oracle":  # A user's oracle starts from these too, and need not be binary.
+        given["soft"] = cast(MaskFunction, _ideal_ratio_mask)
+        systems = [System(name=mask, mask=name, method=method) for name in [*given, "oracle"]]
     else:
         systems = [System(name=mask, mask=mask, method=method)]
     parts: list[tuple[LoadedSystem, DevSet, Sequence[int]]] = []
@@ -131,6 +137,11 @@ def _parts(table: _Table, trained: Trained, share: float) -> list[tuple[LoadedSy
             loaded = LoadedSystem(SystemConfig(system, {}, files), SharedMasks(2 * len(dev), given))
             parts.append((loaded, dev, spread(range(len(dev)), -(-len(dev) // len(systems)))))
     return parts
+
+
+@oracle
+def _ideal_ratio_mask(scene: Scene, speech: Scene, noise: Scene) -> np.ndarray:
+    return ideal_ratio_mask(speech, noise)
 
 
 @cache
