@@ -91,15 +91,17 @@ class Evidence(NamedTuple):
     def levels_db(self, scene: Scene, normalisations: Sequence[Normalisation], overlapping: bool = False) -> np.ndarray:
         """Each source's speech level, (sources, frames, channels or 1), under its own model's normalisation.
 
-        Where talkers are `overlapping`, the channel's response comes from each cell's expected power. The power of its
-        expected level in dB is lower, and would hide the quieter talker's strongest channels.
+        Where talkers are `overlapping`, it comes from each cell's expected power. The power of its expected level
+        in dB is lower, and would put the quieter talker 4 dB too low.
         """
         speech, depth_db = self.speech, self.depth_db
-        powers = speech**2 * scene.power if depth_db is None else to_power(scene.ratemap - (1 - speech) * depth_db)
-        expected = powers
-        if overlapping and depth_db is not None:
-            expected = scene.power * self.gains(speech)
-        levels_db = [own(powers[k], scene.power, scene.floor_db, expected[k]) for k, own in enumerate(normalisations)]
+        if depth_db is None:
+            powers = speech**2 * scene.power
+        else:
+            powers = (
+                scene.power * self.gains(speech) if overlapping else to_power(scene.ratemap - (1 - speech) * depth_db)
+            )
+        levels_db = [own(powers[k], scene.power, scene.floor_db) for k, own in enumerate(normalisations)]
         return levels_db[0][None] if len(levels_db) == 1 else np.array(np.broadcast_arrays(*levels_db))
 
 

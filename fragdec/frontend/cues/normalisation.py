@@ -31,19 +31,15 @@ class Normalisation:
 
     typical_db: tuple[float, ...] | None = None
 
-    def __call__(
-        self, speech_power: np.ndarray, power: np.ndarray, floor_db: np.ndarray, for_channel: np.ndarray | None = None
-    ) -> np.ndarray:
+    def __call__(self, speech_power: np.ndarray, power: np.ndarray, floor_db: np.ndarray) -> np.ndarray:
         """The dB to subtract, from an estimate of how much of each cell's `power` is speech.
 
-        It is (frames, channels), or (frames, 1) with no `typical_db`. `for_channel` is another estimate of the speech's
-        power, for the channel's response alone.
+        It is (frames, channels), or (frames, 1) with no `typical_db`.
         """
         if self.typical_db is None or not len(power):
             return speech_level_db(speech_power, power, floor_db)
         floor = total_power(to_power(floor_db))
-        for_channel = speech_power if for_channel is None else for_channel
-        response_db = channel_db(for_channel, power, floor, np.array(self.typical_db, np.float32))
+        response_db = channel_db(speech_power, power, floor, np.array(self.typical_db, np.float32))
         return syllable_level_db(speech_power, total_power(power), floor) + response_db
 
     @classmethod
