@@ -33,7 +33,7 @@ from fragdec.kernels.products import COLUMNS, ROWS, multiply
 from fragdec.models.gmm import GMMs
 
 # In 8 bits, a feature is clipped a little beyond the furthest mean, within so many deviations of all the Gaussians.
-_ROOM, _RANGES = 1.1, (5.0, 8.0)
+_ROOM, _RANGES = 1.1, (5.0, 6.0)
 _MOST_ROUNDING = 2.0  # Nats. A model with a Gaussian so narrow that rounding would move it further stays in float32.
 _SQUARE_STEP = MOST_STEPS / 2  # The squares, less their middle, then have the features' own range.
 _BATCH = 8 * ROWS  # So many vectors' sums stay in the cache.
