@@ -91,6 +91,8 @@ def _tuned(table: _Table, start: Values, trained: Trained, decodes: int) -> Valu
     if (mask, bundle) == ("voices", "english"):  # Dev has no two talkers who say other words than digits.
         return start
     held = dict(PRESETS[mask].held) if mask in PRESETS else {} if hybrid else {"posterior_share": 0.0}
+    if mask == "voices":  # It matters to speakers' models. Dev's one model cannot tell the voices apart at any cost.
+        held["swap_cost"] = start["swap_cost"]
     parts = _parts(table, trained, min(decodes / _FULL_SETS, 1))
     every = [(k, number) for k, (_, _, numbers) in enumerate(parts) for number in numbers]
     trials = np.random.default_rng(0).permutation(every)
