@@ -149,7 +149,7 @@ class Pipeline:
         """The equation's terms for one block, given where the search stands. Fragments see so much `context`."""
         # S, first for whole voices: where the mask has two, the word models say which is whose.
         if len(talkers) == 2:
-            evidence = assign_voices(block, evidence, talkers, tokens)
+            evidence, _ = assign_voices(block, evidence, talkers, tokens)
         elif len(evidence.speech) == 2:
             if self.grouping:
                 evidence = choose_voice(block, evidence, *talkers[0], self.prior.weights, tokens[0])

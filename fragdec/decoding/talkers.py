@@ -8,7 +8,7 @@ import numpy as np
 from fragdec.acoustic.exact import ScoreTable
 from fragdec.acoustic.integral import AcousticModel
 from fragdec.decoding.blocks import Blocks
-from fragdec.decoding.voices import observe_voices, voice_scores
+from fragdec.decoding.voices import assign_voices, observe_voices, voice_scores
 from fragdec.fragments.schedule import make_schedule
 from fragdec.frontend.cues.normalisation import LEVEL_ONLY
 from fragdec.frontend.scene import Scene
@@ -50,7 +50,17 @@ def choose_talkers(firsts: Sequence[Talker], seconds: Sequence[Talker], blocks: 
         return [*firsts, *seconds]
     scores = np.sum([_pair_scores(firsts, seconds, block.scene, blocks.evidence(block)) for block in blocks], axis=0)
     first, second = divmod(scores.argmax(), len(scores))
-    return [firsts[first], seconds[second]]
+    if firsts is seconds or first == second:
+        return [firsts[first], seconds[second]]
+
+    # Those scores leave out the grammars' costs, so they do not say which of the two speakers follows which.
+    block = next(iter(blocks))
+    evidence = blocks.evidence(block)
+
+    def fit(talkers: list[Talker]) -> float:
+        return assign_voices(block, evidence, talkers, [Search(one.graph).tokens[0] for one in talkers])[1]
+
+    return max([firsts[first], seconds[second]], [firsts[second], seconds[first]], key=fit)
 
 
 @stage("search")

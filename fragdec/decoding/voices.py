@@ -122,15 +122,12 @@ def choose_removed_voice(
 
 @stage("search")
 def assign_voices(
-    block: Block,
-    evidence: Evidence,
-    talkers: Sequence[tuple[AcousticModel, Graph]],
-    tokens: Sequence[np.ndarray],
-) -> Evidence:
-    """For two talkers: put each one's voice in that talker's place, by the factorial search over the slices."""
+    block: Block, evidence: Evidence, talkers: Sequence[tuple[AcousticModel, Graph]], tokens: Sequence[np.ndarray]
+) -> tuple[Evidence, float]:
+    """For two talkers: each one's voice in that talker's place, and the score of the factorial search over slices."""
     (acoustic, _), scene, start = talkers[0], block.scene, block.searched.start
     if not scene.shape[0]:
-        return evidence
+        return evidence, 0.0
     settings, (schedule, rows, _) = acoustic.settings, Slices.of(scene.shape[0] - start)
     distinct = talkers[:1] if acoustic is talkers[1][0] else talkers
     observations = observe_voices(acoustic, scene, evidence, LEVEL_ONLY)
@@ -150,9 +147,8 @@ def assign_voices(
     prior = LogPrior(singles, np.arange(len(costs) - 1)[:, None] + [0, 1], -costs[1:, None, None] * _SWAP)
     # One model cannot tell its two talkers apart, so it errs less if it starts only from the network's order.
     guesses: Sequence[Start] = get_args(Start) if len(distinct) > 1 else ["likeliest owners"]
-    return _exchanged_in(
-        alternate(sources, schedule, prior, False, settings.beam, guesses).owners == 2, block, evidence
-    )
+    path = alternate(sources, schedule, prior, False, settings.beam, guesses)
+    return _exchanged_in(path.owners == 2, block, evidence), path.log_score
 
 
 def in_order_of(earlier: Sequence[Observation], frames_later: int, evidence: Evidence) -> Evidence:
