@@ -43,6 +43,17 @@ def pairs(strings):
 
 
 @pytest.fixture(scope="module")
+def unlike_pairs(corpora):
+    """Two voices that one model can keep apart. Those of `pairs` are among the most alike in FSDD."""
+    rng, tokens = np.random.default_rng(0), by_speaker(corpus_speech("fsdd", "dev", 8000))
+    strings = [
+        [join("", list(three), rng) for three in rng.choice(tokens[name], (8, 3), replace=False)]
+        for name in ("george", "lucas")
+    ]
+    return list(zip(*strings, strict=True))
+
+
+@pytest.fixture(scope="module")
 def models(corpora, tmp_path_factory):
     """A folder of speakers' models, each adapted by the command from a quarter of the training split."""
     from click.testing import CliRunner
@@ -142,12 +153,12 @@ def test_the_exact_search_scores_at_least_as_well_as_the_fast_one_on_its_scores(
     monkeypatch.setattr(joint, "search_exactly", joint.alternate)
     assert exact >= decoder.decode(scene)[0].log_score - 1e-6
     with pytest.raises(FragdecError, match="the limit is 500,000,000"):
-        decoder.decode(np.tile(apart(pairs[0]).sum(0), 40), 8000)
+        TwoTalkerDecoder(exact=True, settings={"most_open": 5}).decode(np.tile(apart(pairs[0]).sum(0), 40), 8000)
 
 
 @pytest.mark.parametrize("named", [False, True])
-def test_talkers_keep_their_places_across_blocks(two, models, pairs, monkeypatch, named):
-    decoder = TwoTalkerDecoder(models) if named else two
+def test_talkers_keep_their_places_across_blocks(two, models, pairs, unlike_pairs, monkeypatch, named):
+    decoder, pairs = (TwoTalkerDecoder(models), pairs) if named else (two, unlike_pairs)
     tracks = np.concatenate([apart(pair) for pair in pairs], axis=1)
     said = [replace(one[0], words=sum((own.words for own in one), ())) for one in zip(*pairs, strict=True)]
     whole = errors(said, [own.text for own in decoder.decode(tracks.sum(0), 8000)])
@@ -158,9 +169,9 @@ def test_talkers_keep_their_places_across_blocks(two, models, pairs, monkeypatch
     assert whole <= 0.4 * 48 and np.mean(in_blocks) <= (whole if named else 0.4 * 48) + 3
 
 
-def test_nearly_the_same_words_at_another_rate_and_level(two, pairs):
+def test_nearly_the_same_words_at_another_rate_and_level(two, unlike_pairs):
     changed = 0
-    for samples in (apart(pair).sum(0) for pair in pairs):
+    for samples in (apart(pair).sum(0) for pair in unlike_pairs):
         other = np.stack([soxr.resample(samples, 8000, 44100) / 30 + 0.01] * 2, axis=1)
         both = zip(two.decode(samples, 8000), two.decode(other, 44100), strict=True)
         changed += sum(count_errors(first.text.split(), second.text.split()).errors for first, second in both)
@@ -177,8 +188,8 @@ def test_silence_and_steady_noise_hold_no_words(two, models, count, hiss):
 
 
 @pytest.mark.parametrize("hiss", [0, 1e-4])
-def test_a_long_pause_holds_no_words(two, pairs, hiss):
-    samples = np.concatenate([apart(pairs[0]).sum(0), np.zeros(160_000), apart(pairs[1]).sum(0)])
+def test_a_long_pause_holds_no_words(two, unlike_pairs, hiss):
+    samples = np.concatenate([apart(unlike_pairs[0]).sum(0), np.zeros(160_000), apart(unlike_pairs[1]).sum(0)])
     results = two.decode(samples + hiss * np.random.default_rng(0).standard_normal(len(samples)), 8000)
     assert [
         sum(low < word.end_s < high for own in results for word in own.words) for low, high in [(0, 3), (3, 21)]
@@ -227,11 +238,12 @@ def test_every_format_gives_both_talkers(fragdec_command, models, mixture_file, 
 
 
 def test_separate_writes_each_talker_and_the_rest(fragdec_command, mixture_file, models, pairs, tmp_path):
+    tracks = apart(pairs[2])  # The first pair say nearly the same words.
+    soundfile.write(mixture_file, tracks.sum(axis=0), 8000, "FLOAT")
     options = mixture_file, "--sources", 2, "--model", models
     result = fragdec_command("separate", *options, "-o", tmp_path / "out.wav", "--rest", tmp_path / "rest.wav")
     assert result.stdout == fragdec_command("decode", *options).stdout
     parts = np.stack([soundfile.read(tmp_path / f"{name}.wav")[0] for name in ("out-1", "out-2", "rest")])
-    tracks = apart(pairs[0])
     assert parts.sum(0) == pytest.approx(tracks.sum(0), abs=1e-3)
     likeness = np.corrcoef(parts[:2], tracks)[:2, 2:]
     assert max(likeness.diagonal().min(), likeness[::-1].diagonal().min()) > 0.8  # The mixture has 0.71.
@@ -239,15 +251,15 @@ def test_separate_writes_each_talker_and_the_rest(fragdec_command, mixture_file,
     assert (tmp_path / "mix.png").stat().st_size > 20_000
 
 
-def test_the_bundled_model_separates_each_talker_from_the_other(two, pairs):
+def test_the_bundled_model_separates_each_talker_from_the_other(two, unlike_pairs):
     gains_db = []
-    for pair in pairs:
+    for pair in unlike_pairs:
         tracks = apart(pair)
         parts = [own.speech for own in two.separate(tracks.sum(0), 8000)]
         likeness = np.corrcoef([*parts, tracks.sum(0)], tracks)[:3, 3:] ** 2
         si_sdr_db = 10 * np.log10(likeness / (1 - likeness))
         gains_db.append(max(si_sdr_db[:2].trace(), si_sdr_db[1::-1].trace()) / 2 - si_sdr_db[2].mean())
-    assert np.mean(gains_db) >= 2.5
+    assert np.mean(gains_db) >= 5
 
 
 def test_no_input_is_overwritten(fragdec_command, mixture_file, models):
