@@ -31,6 +31,6 @@ def test_the_bundled_settings_differ_from_the_starting_ones_only_in_what_is_tune
 
 
 def test_a_penalty_that_loses_words_is_tuned_down_or_outweighed(corpora):
-    start = read_tables(STARTING_SETTINGS)["all"] | {"word_penalty": 50.0}
+    start = read_tables(STARTING_SETTINGS)["all"] | {"word_penalty": 50.0, "filler_cost": 3.0}
     found = defaults._tuned(defaults._Table("soft", "fixed", "digits"), start, TRAINED, 500)
     assert found["word_penalty"] < 50 or found["cepstral_weight"] > start["cepstral_weight"]

@@ -94,7 +94,7 @@ PLUGINS = """
 import fragdec
 @fragdec.oracle
 def ideal(scene, speech, noise): return speech.ratemap - noise.ratemap > -3
-def lax(scene): return 0.5 + 0.5 * (scene.ratemap > scene.floor_db + 5)
+def lax(scene): return 0.7 + 0.3 * (scene.ratemap > scene.floor_db + 5)
 """
 
 
