@@ -54,7 +54,7 @@ class TimedCorpus:
         """The recordings that start within each stretch of `each_s` are joined into one."""
         starts_s, joined = np.cumsum([0, *(len(one.samples) / RATE for one in recordings[:-1])]), []
         for _, group in groupby(zip(starts_s // each_s, recordings, strict=True), itemgetter(0)):
-            samples, words = zip(*(one for _, one in group), strict=True)
+            samples, words = zip(*((one.samples, one.words) for _, one in group), strict=True)
             joined.append(Clip(np.concatenate(samples), sum(words, ())))
         utterances = [Utterance(f"{k:04}", folder / f"{k:04}.wav", one.words) for k, one in enumerate(joined)]
         folder.mkdir()

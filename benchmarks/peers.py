@@ -101,7 +101,7 @@ def against_pocketsphinx(recordings: Sequence[Clip]) -> list[Table]:
 
 def narrowing_the_beam(recordings: Sequence[Clip]) -> tuple[list[Table], Figure]:
     table, points = _compare(
-        "Digits", sphinx(), {f"beam {beam}": ours(beam=beam) for beam in (200, 80, 50, 30, 20, 14)}, recordings
+        "Digits", sphinx(), {f"beam {beam}": ours(beam=beam) for beam in (200, 50, 8, 5, 3)}, recordings
     )
     figure = Figure((7, 4), layout="constrained")
     ax = figure.subplots()
