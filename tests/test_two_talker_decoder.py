@@ -27,14 +27,18 @@ def two():
     return TwoTalkerDecoder()
 
 
-@pytest.fixture(scope="module")
-def strings(corpora):
+def strings_by(speakers):
     """Eight dev strings of three digits for each speaker."""
     rng, tokens = np.random.default_rng(0), by_speaker(corpus_speech("fsdd", "dev", 8000))
     return {
         name: [join("", list(three), rng) for three in rng.choice(tokens[name], (8, 3), replace=False)]
-        for name in SPEAKERS
+        for name in speakers
     }
+
+
+@pytest.fixture(scope="module")
+def strings(corpora):
+    return strings_by(SPEAKERS)
 
 
 @pytest.fixture(scope="module")
@@ -45,12 +49,7 @@ def pairs(strings):
 @pytest.fixture(scope="module")
 def unlike_pairs(corpora):
     """Two voices that one model can keep apart. Those of `pairs` are among the most alike in FSDD."""
-    rng, tokens = np.random.default_rng(0), by_speaker(corpus_speech("fsdd", "dev", 8000))
-    strings = [
-        [join("", list(three), rng) for three in rng.choice(tokens[name], (8, 3), replace=False)]
-        for name in ("george", "lucas")
-    ]
-    return list(zip(*strings, strict=True))
+    return list(zip(*strings_by(("george", "lucas")).values(), strict=True))
 
 
 @pytest.fixture(scope="module")

@@ -97,10 +97,10 @@ class Evidence(NamedTuple):
         speech, depth_db = self.speech, self.depth_db
         if depth_db is None:
             powers = speech**2 * scene.power
+        elif overlapping:
+            powers = scene.power * self.gains(speech)
         else:
-            powers = (
-                scene.power * self.gains(speech) if overlapping else to_power(scene.ratemap - (1 - speech) * depth_db)
-            )
+            powers = to_power(scene.ratemap - (1 - speech) * depth_db)
         levels_db = [own(powers[k], scene.power, scene.floor_db) for k, own in enumerate(normalisations)]
         return levels_db[0][None] if len(levels_db) == 1 else np.array(np.broadcast_arrays(*levels_db))
 

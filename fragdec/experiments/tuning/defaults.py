@@ -90,7 +90,9 @@ def _tuned(table: _Table, start: Values, trained: Trained, decodes: int) -> Valu
     mask, _, bundle, hybrid = table
     if (mask, bundle) == ("voices", "english"):  # Dev has no two talkers who say other words than digits.
         return start
-    held = dict(PRESETS[mask].held) if mask in PRESETS else {} if hybrid else {"posterior_share": 0.0}
+    held = dict(PRESETS[mask].held) if mask in PRESETS else {}
+    if not hybrid:
+        held["posterior_share"] = 0.0
     if mask == "voices":  # It matters to speakers' models. Dev's one model cannot tell the voices apart at any cost.
         held["swap_cost"] = start["swap_cost"]
     parts = _parts(table, trained, min(decodes / _FULL_SETS, 1))
